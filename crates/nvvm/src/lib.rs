@@ -32,6 +32,6 @@ mod text;
 
 pub use bitcode::is_bitcode;
 pub use error::Error;
-pub use module::{Declaration, Definition, Lines, Linkage, Module};
+pub use module::{Declaration, Definition, Lines, Linkage, Module, Syntax};
 pub use opaque::{Level, OpaqueHeader};
 pub use text::is_text;

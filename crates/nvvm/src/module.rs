@@ -2,10 +2,10 @@ use std::borrow::Cow;
 
 use crate::{Error, bitcode, text};
 
-/// What a module says about itself, outside its function bodies.
+/// What a module says about itself.
 ///
-/// In bitcode for a triple other than NVPTX, the metadata (mostly debug information) is skipped,
-/// so the fields that come from it stay empty.
+/// In bitcode for a triple other than NVPTX, function bodies and metadata are skipped, so the
+/// fields that come from them stay empty.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Module<'a> {
@@ -23,6 +23,8 @@ pub struct Module<'a> {
     pub debug_version: Option<(u32, u32)>,
     /// Whether the type `ptr` occurs.
     pub opaque_pointers: bool,
+    /// The first use of each piece of syntax on which LLVM versions disagree.
+    pub syntax: Vec<Syntax>,
     /// Functions, variables and aliases, in the order written. A repeated name is listed each time.
     pub definitions: Vec<Definition<'a>>,
     /// The names that are declared and left for another module to define.
@@ -50,6 +52,22 @@ impl<'a> Module<'a> {
             .as_ref()
             .is_some_and(|triple| triple.starts_with("nvptx"))
     }
+
+    pub(crate) fn note_syntax(&mut self, name: &'static str, line: Option<u32>) {
+        self.opaque_pointers |= name == "ptr";
+        if self.syntax.iter().all(|seen| seen.name != name) {
+            self.syntax.push(Syntax { name, line });
+        }
+    }
+}
+
+/// Syntax that LLVM 7 lacks or that later versions dropped. The common cases are known, not all.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Syntax {
+    /// A keyword such as `ptr` or `noundef`, or a short phrase such as `numbered label`.
+    pub name: &'static str,
+    /// Its line in text.
+    pub line: Option<u32>,
 }
 
 /// Line numbers, counted from 1. Bitcode has none.
@@ -61,8 +79,6 @@ pub struct Lines {
     pub layout: Option<u32>,
     /// The line of `!nvvmir.version`.
     pub nvvmir_version: Option<u32>,
-    /// The line of the first `ptr`.
-    pub opaque_pointer: Option<u32>,
 }
 
 /// A function with a body, a variable with an initialiser, or an alias.

@@ -71,9 +71,34 @@ fn a_function_defined_twice_is_listed_twice() {
         Vec::from_iter(module.definitions.iter().map(|d| d.line)),
         [Some(1), Some(3)]
     );
+}
+
+#[test]
+fn syntax_is_listed_at_its_first_use() {
+    let text = b"%0 = type { i32 }
+        define void @old(%0, %0* byval %ptr) { call void @new(i32 %0, i8* null)  ret void }
+        define void @new(i32 noundef %0, ptr %p) {
+          %1 = atomicrmw add ptr %p, i32 1 monotonic
+          store i32 1, ptr %p, align 4
+        2:
+          ret void
+        }";
+    let module = Module::parse(text).unwrap();
+    assert!(module.opaque_pointers);
     assert_eq!(
-        (module.opaque_pointers, module.lines.opaque_pointer),
-        (true, Some(3))
+        Vec::from_iter(
+            module
+                .syntax
+                .iter()
+                .map(|syntax| (syntax.name, syntax.line.unwrap()))
+        ),
+        [
+            ("byval", 2),
+            ("noundef", 3),
+            ("numbered parameter", 3),
+            ("ptr", 3),
+            ("numbered label", 6)
+        ]
     );
 }
 

@@ -2,7 +2,9 @@
 
 pub mod block {
     pub const MODULE: u64 = 8;
+    pub const ATTRIBUTE_GROUPS: u64 = 10;
     pub const CONSTANTS: u64 = 11;
+    pub const FUNCTION: u64 = 12;
     pub const IDENTIFICATION: u64 = 13;
     pub const VALUE_SYMTAB: u64 = 14;
     pub const METADATA: u64 = 15;
@@ -26,6 +28,7 @@ pub mod module {
 }
 
 pub mod types {
+    pub const BFLOAT: u64 = 23;
     pub const OPAQUE_POINTER: u64 = 25;
 }
 
@@ -33,6 +36,15 @@ pub mod constant {
     pub const SET_TYPE: u64 = 1;
     pub const NULL: u64 = 2;
     pub const INTEGER: u64 = 4;
+    pub const POISON: u64 = 26;
+}
+
+pub mod function {
+    pub const CMPXCHG: u64 = 46;
+    pub const UNARY_OPERATION: u64 = 56;
+    pub const FREEZE: u64 = 58;
+    /// The form that LLVM 13 introduced.
+    pub const ATOMICRMW: u64 = 59;
 }
 
 pub mod symtab {

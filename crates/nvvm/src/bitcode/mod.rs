@@ -1,11 +1,12 @@
-//! Reads a module from bitcode. Function blocks are skipped by their length.
+//! Reads a module from bitcode.
 
 mod codes;
 mod global;
 mod metadata;
 mod stream;
+mod syntax;
 
-use self::codes::{block, constant, identification, module, symtab, types};
+use self::codes::{block, constant, identification, module, symtab};
 use self::global::Global;
 use self::metadata::Metadata;
 use self::stream::{Bits, Block, BlockInfo, Item, Record};
@@ -87,8 +88,11 @@ impl<'a> Reader<'a> {
         while let Some(item) = module.next(info)? {
             match item {
                 Item::Record(record) => self.read_record(block::MODULE, record)?,
-                Item::Block(block) if self.wants(block.id) => self.read_block(block, info)?,
-                Item::Block(_) => {}
+                Item::Block(block) if !self.wants(block.id) => {}
+                Item::Block(block) if block.id == block::FUNCTION => {
+                    self.read_function(block, info)?
+                }
+                Item::Block(block) => self.read_block(block, info)?,
             }
         }
         Ok(())
@@ -96,12 +100,39 @@ impl<'a> Reader<'a> {
 
     fn wants(&self, id: u64) -> bool {
         match id {
-            block::TYPES => true,
+            block::TYPES | block::ATTRIBUTE_GROUPS => true,
             block::VALUE_SYMTAB => !self.has_string_table,
-            block::CONSTANTS | block::METADATA => {
+            block::CONSTANTS | block::METADATA | block::FUNCTION => {
                 self.module.triple.is_none() || self.module.is_nvptx()
             }
             _ => false,
+        }
+    }
+
+    /// Looks through a body and its constants, for their syntax alone.
+    fn read_function(&mut self, mut body: Block<'a>, info: &mut BlockInfo) -> Result<()> {
+        while let Some(item) = body.next(info)? {
+            match item {
+                Item::Record(record) => self.note_syntax(block::FUNCTION, &record),
+                Item::Block(block) if block.id == block::CONSTANTS => {
+                    block.for_each_record(info, |record| {
+                        self.note_syntax(block::CONSTANTS, &record);
+                        Ok(())
+                    })?;
+                }
+                Item::Block(_) => {}
+            }
+        }
+        Ok(())
+    }
+
+    fn note_syntax(&mut self, block: u64, record: &Record) {
+        if block == block::ATTRIBUTE_GROUPS {
+            for name in syntax::in_attribute_group(record.fields) {
+                self.module.note_syntax(name, None);
+            }
+        } else if let Some(name) = syntax::in_record(block, record) {
+            self.module.note_syntax(name, None);
         }
     }
 
@@ -111,6 +142,7 @@ impl<'a> Reader<'a> {
     }
 
     fn read_record(&mut self, block: u64, record: Record<'a, '_>) -> Result<()> {
+        self.note_syntax(block, &record);
         let text = || Some(record.text(0).into()).filter(|_| !record.fields.is_empty());
         match (block, record.code, record.fields) {
             (block::IDENTIFICATION, identification::STRING, _) => self.module.producer = text(),
@@ -128,7 +160,6 @@ impl<'a> Reader<'a> {
             ) => self
                 .globals
                 .push(Global::read(&record, self.has_string_table)?),
-            (block::TYPES, types::OPAQUE_POINTER, _) => self.module.opaque_pointers = true,
             (block::VALUE_SYMTAB, symtab::ENTRY, &[id, ..]) => self.name(id, record.text(1)),
             (block::VALUE_SYMTAB, symtab::FUNCTION_ENTRY, &[id, ..]) => {
                 self.name(id, record.text(2));

@@ -12,11 +12,11 @@ pub(super) enum Kind<'a> {
     /// A keyword, a type or a number.
     Word(&'a [u8]),
     /// `name:`
-    Label,
+    Label(&'a [u8]),
     /// `@name`
     Global(&'a [u8]),
     /// `%name`
-    Local,
+    Local(&'a [u8]),
     /// `!name` or `!0`
     Metadata(&'a [u8]),
     Quoted(&'a [u8]),
@@ -54,10 +54,10 @@ impl<'a> Lexer<'a> {
             [] => Kind::End,
             [b'"', ..] => Kind::Quoted(self.quoted()?),
             [b'@', ..] => Kind::Global(self.name()?),
-            [b'%', ..] => self.name().map(|_| Kind::Local)?,
+            [b'%', ..] => Kind::Local(self.name()?),
             [b'!', next, ..] if is_word(next) => Kind::Metadata(self.name()?),
             [first, ..] if is_word(first) => match self.take_while(is_word) {
-                _ if self.rest.starts_with(b":") => Kind::Label,
+                word if self.rest.starts_with(b":") => Kind::Label(word),
                 word => Kind::Word(word),
             },
             _ => Kind::Punctuation(self.take(1)[0]),

@@ -2,6 +2,7 @@
 
 mod lexer;
 mod parser;
+mod syntax;
 
 use self::lexer::Kind::{End, Global, Local, Metadata, Punctuation, Quoted, Word};
 use self::lexer::Lexer;
@@ -33,7 +34,7 @@ pub fn is_text(bytes: &[u8]) -> bool {
         ]
         | [Word(b"source_filename"), Punctuation(b'='), Quoted(_)]
         | [Word(b"module"), Word(b"asm"), Quoted(_)]
-        | [Local, Punctuation(b'='), Word(b"type"), ..]
+        | [Local(_), Punctuation(b'='), Word(b"type"), ..]
         | [Word([b'$', ..]), Punctuation(b'='), Word(b"comdat"), ..]
         | [
             Metadata(_),

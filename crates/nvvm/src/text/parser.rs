@@ -5,6 +5,7 @@ use std::collections::HashMap;
 
 use super::lexer::Kind::{self, End, Global, Metadata, Punctuation, Quoted, Word};
 use super::lexer::{Lexer, Token, unescape};
+use super::syntax::Spotter;
 use crate::error::{Error, Result};
 use crate::metadata::{self, Operand};
 use crate::{Declaration, Definition, Linkage, Module};
@@ -15,6 +16,7 @@ pub(crate) fn parse(text: &[u8]) -> Result<Module<'_>> {
         next: lexer.next()?,
         lexer,
         depth: 0,
+        spotter: Spotter::default(),
         module: Module::default(),
         nodes: HashMap::new(),
         named: HashMap::new(),
@@ -39,6 +41,7 @@ struct Parser<'a> {
     next: Token<'a>,
     /// How many brackets are open before `next`.
     depth: usize,
+    spotter: Spotter<'a>,
     module: Module<'a>,
     nodes: HashMap<u64, Vec<Element<'a>>>,
     named: HashMap<&'a [u8], Vec<u64>>,
@@ -60,13 +63,12 @@ impl<'a> Parser<'a> {
                     .checked_sub(1)
                     .ok_or(error("a bracket closes nothing"))?;
             }
-            Word(b"ptr") => {
-                self.module.opaque_pointers = true;
-                self.module.lines.opaque_pointer.get_or_insert(token.line);
-            }
             _ => {}
         }
         self.next = self.lexer.next()?;
+        if let Some(name) = self.spotter.spot(token.kind, self.next.kind, self.depth) {
+            self.module.note_syntax(name, Some(token.line));
+        }
         Ok(token)
     }
 
@@ -133,9 +135,20 @@ impl<'a> Parser<'a> {
                 line,
             };
             self.module.definitions.push(function);
+            self.parameters()?;
         } else {
             self.declare(name, first);
         }
+        Ok(())
+    }
+
+    fn parameters(&mut self) -> Result<()> {
+        self.spotter.in_parameters = true;
+        self.advance()?;
+        while self.depth > 0 {
+            self.advance()?;
+        }
+        self.spotter.in_parameters = false;
         Ok(())
     }
 
