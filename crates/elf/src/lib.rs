@@ -1,0 +1,53 @@
+//! Reads the ELF files of a CUDA build: cubins, the host objects and libraries that carry
+//! them, and the static archives that hold those. Every view borrows from its input.
+//!
+//! ```no_run
+//! use nvscan_elf::{Cubin, CubinSymbolKind};
+//!
+//! let bytes = std::fs::read("kernel.cubin")?;
+//! let cubin = Cubin::parse(&bytes)?;
+//! for symbol in cubin.symbols()? {
+//!     if symbol.kind == CubinSymbolKind::Kernel {
+//!         println!("sm_{} {}: {:?}", cubin.sm(), symbol.name, symbol.resources.registers);
+//!     }
+//! }
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+#![warn(missing_docs)]
+
+pub mod archive;
+mod attributes;
+mod cubin;
+mod dynamic;
+mod file;
+mod host;
+pub mod pe;
+mod wrappers;
+
+pub use attributes::{Resources, Stack};
+pub use cubin::{Cubin, CubinSymbol, CubinSymbolKind, Space};
+pub use dynamic::Dynamic;
+pub use file::{Binding, Elf, FileKind, MAGIC, Relocation, Section, Symbol};
+pub use host::HostSymbol;
+
+/// A file that breaks its format.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[error("{problem}{}", offset.map(|at| format!(" at offset {at:#x}")).unwrap_or_default())]
+pub struct Error {
+    /// Offset of the structure at fault, where one is known.
+    pub offset: Option<u64>,
+    /// What is wrong.
+    pub problem: String,
+}
+
+impl Error {
+    fn at(offset: u64, problem: impl ToString) -> Self {
+        Self { offset: Some(offset), problem: problem.to_string() }
+    }
+}
+
+impl From<object::Error> for Error {
+    fn from(error: object::Error) -> Self {
+        Self { offset: None, problem: error.to_string() }
+    }
+}

@@ -1,0 +1,68 @@
+//! Static libraries: `ar` archives (GNU, BSD and thin, and so rustc's `.rlib`), and the tar
+//! that Rust-CUDA names `.rlib`.
+
+use std::borrow::Cow;
+
+use object::read::archive::ArchiveFile;
+
+use crate::Error;
+
+/// A file in an archive.
+#[derive(Debug, Clone)]
+pub struct Member<'a> {
+    /// Its name. In a thin archive, its path from the archive's directory.
+    pub name: Cow<'a, str>,
+    /// Its bytes; `None` in a thin archive, which only names its members.
+    pub data: Option<&'a [u8]>,
+}
+
+/// Whether `bytes` start an `ar` archive.
+pub fn is_ar(bytes: &[u8]) -> bool {
+    bytes.starts_with(&object::archive::MAGIC) || bytes.starts_with(&object::archive::THIN_MAGIC)
+}
+
+/// Whether `bytes` start a POSIX or GNU tar archive; 262 bytes decide it.
+pub fn is_tar(bytes: &[u8]) -> bool {
+    bytes.get(257..262) == Some(b"ustar")
+}
+
+/// Whether `bytes` start a tar whose first member is a Rust crate's metadata.
+pub fn is_tar_rlib(bytes: &[u8]) -> bool {
+    is_tar(bytes) && bytes.starts_with(b".metadata\0")
+}
+
+/// The members that can be read, and the damage that ended the list early, if any.
+pub fn members(bytes: &[u8]) -> (Vec<Member<'_>>, Option<Error>) {
+    let mut members = Vec::new();
+    let read = if is_ar(bytes) { read_ar } else { read_tar };
+    let damage = read(bytes, &mut members).err();
+    (members, damage)
+}
+
+fn read_ar<'a>(bytes: &'a [u8], members: &mut Vec<Member<'a>>) -> Result<(), Error> {
+    for member in ArchiveFile::parse(bytes)?.members() {
+        let member = member?;
+        let name = String::from_utf8_lossy(member.name());
+        let data = member.data(bytes).map_err(|_| cut_short(&name, member.file_range().0))?;
+        members.push(Member { name, data: (!member.is_thin()).then_some(data) });
+    }
+    Ok(())
+}
+
+fn read_tar<'a>(bytes: &'a [u8], members: &mut Vec<Member<'a>>) -> Result<(), Error> {
+    let damaged = |error: std::io::Error| Error { offset: None, problem: error.to_string() };
+    let mut archive = tar::Archive::new(std::io::Cursor::new(bytes));
+    for entry in archive.entries_with_seek().map_err(damaged)? {
+        let entry = entry.map_err(damaged)?;
+        let name = String::from_utf8_lossy(&entry.path_bytes()).into_owned();
+        let start = entry.raw_file_position();
+        let data = bytes.get(start as usize..).and_then(|rest| rest.get(..entry.size() as usize));
+        let data = data.ok_or_else(|| cut_short(&name, start))?;
+        members.push(Member { name: name.into(), data: Some(data) });
+    }
+    Ok(())
+}
+
+fn cut_short(name: &str, offset: u64) -> Error {
+    Error::at(offset, format!("the archive ends inside member `{name}`, which starts"))
+}

@@ -1,0 +1,75 @@
+//! The symbols that a host linker or the loader sees.
+
+use std::borrow::Cow;
+
+use object::elf;
+use object::read::elf::Sym;
+
+use crate::{Binding, Elf, Error};
+
+/// A non-local symbol of a host file.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct HostSymbol<'a> {
+    /// Its name, without a version.
+    pub name: Cow<'a, str>,
+    /// Global or weak.
+    pub binding: Binding,
+    /// Whether this file defines it.
+    pub defined: bool,
+    /// Whether it must be resolved inside the file that the link produces.
+    pub hidden: bool,
+}
+
+impl<'a> Elf<'a> {
+    /// Whether GCC's linker plugin takes this object for link-time optimisation.
+    pub fn is_gcc_lto(&self) -> bool {
+        self.lto_tables().next().is_some()
+    }
+
+    fn lto_tables(&self) -> impl Iterator<Item = &'a [u8]> {
+        let tables =
+            self.sections().iter().filter(|section| section.name.starts_with(".gnu.lto_.symtab"));
+        tables.map(|section| section.data)
+    }
+
+    /// What the file offers to a link and asks of it.
+    ///
+    /// A slim GCC LTO object keeps these in `.gnu.lto_.symtab` rather than in its ELF table.
+    pub fn host_symbols(&self) -> Result<Vec<HostSymbol<'a>>, Error> {
+        let globals = self.symbols_where(|raw| !raw.is_local())?;
+        if globals.iter().any(|symbol| symbol.name == "__gnu_lto_slim") {
+            return Ok(self.lto_tables().flat_map(lto_symbols).collect());
+        }
+        let symbols = globals.into_iter().map(|symbol| HostSymbol {
+            binding: symbol.binding,
+            defined: symbol.is_defined(),
+            hidden: matches!(symbol.raw.st_visibility(), elf::STV_HIDDEN | elf::STV_INTERNAL),
+            name: symbol.name,
+        });
+        Ok(symbols.collect())
+    }
+}
+
+/// Each record is a name, a COMDAT key, then kind, visibility, a `u64` size and a `u32` slot.
+/// The kinds and visibilities are those of the linker plugin interface.
+fn lto_symbols(mut table: &[u8]) -> impl Iterator<Item = HostSymbol<'_>> {
+    const WEAK_DEFINITION: u8 = 1;
+    const UNDEFINED: u8 = 2;
+    const WEAK_UNDEFINED: u8 = 3;
+    const INTERNAL: u8 = 2;
+    std::iter::from_fn(move || {
+        let mut fields = table.splitn(3, |&byte| byte == 0);
+        let (name, _comdat) = (fields.next()?, fields.next()?);
+        let (&[kind, visibility, ..], rest) = fields.next()?.split_first_chunk::<14>()?;
+        table = rest;
+        Some(HostSymbol {
+            name: String::from_utf8_lossy(name),
+            binding: match kind {
+                WEAK_DEFINITION | WEAK_UNDEFINED => Binding::Weak,
+                _ => Binding::Global,
+            },
+            defined: !matches!(kind, UNDEFINED | WEAK_UNDEFINED),
+            hidden: visibility >= INTERNAL,
+        })
+    })
+}

@@ -1,0 +1,25 @@
+//! The data sections of 64-bit Windows executables and DLLs.
+
+use object::LittleEndian as LE;
+use object::pe;
+use object::read::pe::PeFile64;
+
+use crate::Error;
+
+/// Whether `bytes` start a 64-bit PE file.
+pub fn is_pe(bytes: &[u8]) -> bool {
+    object::read::pe::optional_header_magic(bytes)
+        .is_ok_and(|magic| magic == pe::IMAGE_NT_OPTIONAL_HDR64_MAGIC)
+}
+
+/// The name, which the format cuts at eight characters, and the bytes of each data section.
+pub fn data_sections(bytes: &[u8]) -> Result<Vec<(&str, &[u8])>, Error> {
+    let table = PeFile64::parse(bytes)?.section_table();
+    let data = table
+        .iter()
+        .filter(|section| !section.characteristics.get(LE).contains(pe::IMAGE_SCN_MEM_EXECUTE));
+    data.map(|section| {
+        Ok((str::from_utf8(section.raw_name()).unwrap_or_default(), section.pe_data(bytes)?))
+    })
+    .collect()
+}

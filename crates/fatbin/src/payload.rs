@@ -1,0 +1,128 @@
+//! Decompresses an image.
+
+use std::cell::RefCell;
+use std::ops::Range;
+
+use zstd::zstd_safe::{self, DCtx, InBuffer, OutBuffer, ResetDirective};
+
+/// The most that one payload may expand to: 2 GiB, which is also the most a fatbin can address.
+pub const MAX_EXPANDED: u64 = 2 << 30;
+
+/// The first four bytes of a zstd frame.
+pub const ZSTD_MAGIC: [u8; 4] = 0xFD2F_B528_u32.to_le_bytes();
+
+thread_local! {
+    static ZSTD: RefCell<DCtx<'static>> = RefCell::new(DCtx::create());
+}
+
+/// How a payload is stored.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Codec {
+    /// As it is.
+    None,
+    /// One raw LZ4 block.
+    Lz4,
+    /// One zstd frame.
+    Zstd,
+}
+
+/// An image's bytes as they are stored.
+#[derive(Debug, Clone)]
+pub struct Payload<'a> {
+    /// The stored stream, without padding if it is compressed.
+    pub stored: &'a [u8],
+    /// How the stream is compressed.
+    pub codec: Codec,
+    /// The declared size of the stream once decompressed.
+    pub stream_size: u64,
+    /// The image's place in the decompressed stream: all of it, except in a group.
+    pub part: Range<u64>,
+}
+
+/// Why a payload cannot be read.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+pub enum PayloadError {
+    /// It declares more than [`MAX_EXPANDED`], or more than memory allows.
+    #[error("it would expand to {0} bytes, past the limit of 2 GiB or the memory available")]
+    TooLarge(u64),
+    /// The codec rejected it.
+    #[error("it does not decompress: {0}")]
+    Damaged(String),
+}
+
+impl<'a> Payload<'a> {
+    /// An image that is stored as it is.
+    pub fn plain(stored: &'a [u8]) -> Self {
+        let size = stored.len() as u64;
+        Self { stored, codec: Codec::None, stream_size: size, part: 0..size }
+    }
+
+    /// The bare zstd frame that starts `bytes`, if it is whole, declares its size and can fill
+    /// `head` with the start of its content. Only that much is decompressed.
+    pub fn zstd_frame(bytes: &'a [u8], head: &mut [u8]) -> Option<Self> {
+        let size = zstd_safe::get_frame_content_size(bytes).ok()??;
+        let stored = bytes.get(..zstd_safe::find_frame_compressed_size(bytes).ok()?)?;
+        let wanted = head.len();
+        let mut output = OutBuffer::around(head);
+        ZSTD.with_borrow_mut(|context| {
+            context.reset(ResetDirective::SessionOnly)?;
+            context.decompress_stream(&mut output, &mut InBuffer::around(stored))
+        })
+        .ok()?;
+        (output.pos() == wanted).then_some(Self {
+            stored,
+            codec: Codec::Zstd,
+            stream_size: size,
+            part: 0..size,
+        })
+    }
+
+    /// The image's bytes: borrowed from the input if it is not compressed, else from `buffer`.
+    pub fn read<'b>(&self, buffer: &'b mut Vec<u8>) -> Result<&'b [u8], PayloadError>
+    where
+        'a: 'b,
+    {
+        let damaged = |why: &str| PayloadError::Damaged(why.to_owned());
+        let stream = match self.codec {
+            Codec::None => self.stored,
+            Codec::Lz4 => {
+                let output = self.room(buffer, 255)?;
+                let size = lz4_flex::block::decompress_into(self.stored, output)
+                    .map_err(|error| damaged(&error.to_string()))?;
+                &output[..size]
+            }
+            Codec::Zstd => {
+                let output = self.room(buffer, 1 << 15)?;
+                let size = ZSTD
+                    .with_borrow_mut(|context| context.decompress(output, self.stored))
+                    .map_err(|code| damaged(zstd_safe::get_error_name(code)))?;
+                &output[..size]
+            }
+        };
+        (stream.get(self.part.start as usize..self.part.end as usize))
+            .ok_or_else(|| damaged("it is shorter than its header declares"))
+    }
+
+    /// Space for the stream. A size beyond the codec's best ratio is refused before allocating.
+    fn room<'b>(
+        &self,
+        buffer: &'b mut Vec<u8>,
+        best_ratio: u64,
+    ) -> Result<&'b mut [u8], PayloadError> {
+        if self.stream_size > self.stored.len() as u64 * best_ratio {
+            let why = format!(
+                "{} bytes cannot hold the {} declared",
+                self.stored.len(),
+                self.stream_size
+            );
+            return Err(PayloadError::Damaged(why));
+        }
+        let size = self.stream_size as usize;
+        let missing = size.saturating_sub(buffer.len());
+        if self.stream_size > MAX_EXPANDED || buffer.try_reserve_exact(missing).is_err() {
+            return Err(PayloadError::TooLarge(self.stream_size));
+        }
+        buffer.resize(buffer.len() + missing, 0);
+        Ok(&mut buffer[..size])
+    }
+}
