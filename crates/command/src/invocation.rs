@@ -1,0 +1,212 @@
+//! What one command does: the links that it runs and the sources that it compiles.
+
+use crate::{Tool, arguments, driver, ld, nvcc};
+
+/// A compiler or linker command.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Invocation {
+    /// The program.
+    pub tool: Tool,
+    /// The value of `-o`.
+    pub output: Option<String>,
+    /// The source files, as passed.
+    pub sources: Vec<String>,
+    /// Whether NVHPC compiles them for a GPU, through OpenACC or OpenMP.
+    pub offloads: bool,
+    /// The host link, unless the command stops before it.
+    pub host_link: Option<HostLink>,
+    /// The device link, which nvcc also runs before each of its host links.
+    pub device_link: Option<DeviceLink>,
+}
+
+/// A host linker.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub enum Linker {
+    /// GNU ld.
+    #[default]
+    Bfd,
+    /// GNU gold.
+    Gold,
+    /// LLVM's lld.
+    Lld,
+    /// mold.
+    Mold,
+}
+
+/// What a host link writes.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub enum OutputKind {
+    /// A program.
+    #[default]
+    Executable,
+    /// `-shared`.
+    Shared,
+    /// `-r`.
+    Relocatable,
+}
+
+/// What a compiler driver may add to a link without its command showing it.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Supplied {
+    /// No CUDA library.
+    #[default]
+    Nothing,
+    /// The CUDA runtime and a device link.
+    Runtime,
+    /// Any CUDA library.
+    Anything,
+}
+
+/// A host link, as the linker receives it.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct HostLink {
+    /// The linker that runs.
+    pub linker: Linker,
+    /// What it writes.
+    pub output_kind: OutputKind,
+    /// Files and libraries, in order.
+    pub inputs: Vec<Input>,
+    /// The `-L` directories, in order. Each applies to every `-l`.
+    pub search: Vec<String>,
+    /// Symbols that `-u` asks for.
+    pub requested: Vec<String>,
+    /// Symbols that `--defsym` defines or `--wrap` redirects.
+    pub provided: Vec<String>,
+    /// Whether undefined symbols are allowed, where an option overrides the output's default.
+    pub allows_undefined: Option<bool>,
+    /// `--allow-multiple-definition`.
+    pub allows_duplicates: bool,
+    /// `--gc-sections`.
+    pub collects_sections: bool,
+    /// `--export-dynamic`, which keeps every visible symbol of a program.
+    pub exports_all: bool,
+    /// A version script or `--exclude-libs` hides symbols that would be visible.
+    pub hides_symbols: bool,
+    /// `-T`: the sections may be laid out in any way.
+    pub has_script: bool,
+    /// `-fno-lto`: objects are linked by their machine code.
+    pub without_lto: bool,
+    /// What the driver may add.
+    pub supplied: Supplied,
+}
+
+/// A device link, as nvlink receives it.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct DeviceLink {
+    /// Files and libraries, in order.
+    pub inputs: Vec<Input>,
+    /// The `-L` directories, in order.
+    pub search: Vec<String>,
+    /// The real architectures, such as `sm_90a`, or a word such as `native`. Empty for nvcc's
+    /// default.
+    pub architectures: Vec<String>,
+    /// `-dlto`.
+    pub lto: bool,
+    /// `-nvvmpath`, where the command sets it.
+    pub nvvm_path: Option<String>,
+    /// `-r`: the result is itself an input of a later device link.
+    pub incremental: bool,
+    /// Options tell nvlink which kernels and variables to keep, or to tolerate faults.
+    pub has_overrides: bool,
+}
+
+/// A file or library on a link line, with the options in force there.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Input {
+    /// How it is named.
+    pub name: InputName,
+    /// Index of the command's word that names it; 0 if the tool adds it.
+    pub word: usize,
+    /// The `--start-group` that encloses it, counted from 1.
+    pub group: Option<usize>,
+    /// `--whole-archive`.
+    pub whole_archive: bool,
+    /// `--as-needed`; `None` leaves it to the compiler driver's default.
+    pub as_needed: Option<bool>,
+    /// `-Bstatic`.
+    pub static_only: bool,
+}
+
+/// How a link line names an input.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum InputName {
+    /// By path.
+    File(String),
+    /// `-lname`.
+    Library(String),
+    /// `-l:file`.
+    Exact(String),
+    /// A source that the same command compiles.
+    Source(String),
+}
+
+impl Input {
+    /// An input with no options in force.
+    pub fn new(name: InputName, word: usize) -> Self {
+        Self { name, word, group: None, whole_archive: false, as_needed: None, static_only: false }
+    }
+}
+
+impl InputName {
+    pub(crate) fn path(path: &str) -> Self {
+        if arguments::is_source(path) {
+            Self::Source(path.to_owned())
+        } else {
+            Self::File(path.to_owned())
+        }
+    }
+
+    pub(crate) fn library(name: &str) -> Self {
+        name.strip_prefix(':')
+            .map_or_else(|| Self::Library(name.to_owned()), |file| Self::Exact(file.to_owned()))
+    }
+}
+
+impl std::fmt::Display for InputName {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Self::File(path) | Self::Source(path) => formatter.write_str(path),
+            Self::Library(name) => write!(formatter, "-l{name}"),
+            Self::Exact(file) => write!(formatter, "-l:{file}"),
+        }
+    }
+}
+
+impl std::fmt::Display for Linker {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        formatter.write_str(match self {
+            Self::Bfd => "GNU ld",
+            Self::Gold => "gold",
+            Self::Lld => "lld",
+            Self::Mold => "mold",
+        })
+    }
+}
+
+impl Invocation {
+    /// Reads a command that starts with its tool and whose response files are expanded.
+    pub fn parse(words: &[String]) -> Option<Self> {
+        Some(Self::parse_as(Tool::named(words.first()?)?, words))
+    }
+
+    /// Reads `words` as a command of `tool`, whatever the first word is.
+    pub fn parse_as(tool: Tool, words: &[String]) -> Self {
+        let mut invocation = Self {
+            tool,
+            output: None,
+            sources: Vec::new(),
+            offloads: false,
+            host_link: None,
+            device_link: None,
+        };
+        let arguments = arguments::of(words);
+        match tool {
+            Tool::Nvcc | Tool::Nvlink => nvcc::parse(arguments, &mut invocation),
+            Tool::Linker(linker) => {
+                ld::parse(arguments, HostLink { linker, ..HostLink::default() }, &mut invocation)
+            }
+            _ => driver::parse(arguments, &mut invocation),
+        }
+        invocation
+    }
+}

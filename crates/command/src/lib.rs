@@ -1,0 +1,35 @@
+//! Parses the commands of a CUDA build, and the files in which build tools record them.
+//! Nothing here touches the file system: text goes in, and paths come out as written.
+//!
+//! ```
+//! use nvscan_command::{InputName, Invocation, Linker, shell};
+//!
+//! let step = &shell::steps("cd app && g++ -fuse-ld=gold main.o -lcudart -o app")[0];
+//! let invocation = Invocation::parse(&step.words).unwrap();
+//! let link = invocation.host_link.unwrap();
+//! assert_eq!(link.linker, Linker::Gold);
+//! assert_eq!(link.inputs[1].name, InputName::Library("cudart".into()));
+//! ```
+#![warn(missing_docs)]
+
+mod arguments;
+mod driver;
+mod invocation;
+mod ld;
+pub mod log;
+pub mod make;
+pub mod ninja;
+mod nvcc;
+pub mod profile;
+pub mod response;
+pub mod script;
+pub mod shell;
+mod tool;
+
+pub use invocation::{
+    DeviceLink, HostLink, Input, InputName, Invocation, Linker, OutputKind, Supplied,
+};
+pub use tool::Tool;
+
+/// The most that variables or response files may add up to in one command: 64 MiB.
+pub const MAX_COMMAND_BYTES: usize = 64 << 20;
