@@ -1,0 +1,23 @@
+#!/usr/bin/env bash
+# Installs the toolkits and the CMake that the real-toolchain tests use, from conda-forge.
+# shellcheck source=corpus/lib.sh
+source "$(dirname "$0")/lib.sh"
+
+install() {
+    local prefix=$CACHE/$1
+    shift
+    [ "$(cat "$prefix/.installed" 2>/dev/null)" != "$*" ] || return 0
+    rm -rf "$prefix"
+    micromamba create --quiet --yes --prefix "$prefix" --channel conda-forge "$@"
+    echo "$*" >"$prefix/.installed"
+}
+
+compiler=(cuda-nvcc-impl cuda-nvcc-tools cuda-cudart-static cuda-cudart-dev cuda-cccl)
+development=(cuda-cuobjdump cuda-driver-dev libcurand-dev libnvjitlink-dev cuda-nvrtc-dev)
+static=(libcurand-static libcufft-static libcufft-dev libcublas-static libcublas-dev
+    libcusparse-static libcusparse-dev libnvjitlink-static)
+
+install toolkits/12.0 cuda-version=12.0 "${compiler[@]}"
+install toolkits/12.8 cuda-version=12.8 "${compiler[@]}" "${development[@]}" "${static[@]}"
+install toolkits/13.2 cuda-version=13.2 "${compiler[@]}" "${development[@]}"
+install tools cmake actionlint

@@ -1,0 +1,25 @@
+# Sourced by each build.sh, which then runs in its own folder.
+# With REAL=1, cases use NVIDIA's libraries and headers in place of the stand-ins.
+# shellcheck shell=bash
+set -euo pipefail
+cd "$(dirname "$0")"
+
+CACHE=${NVSCAN_CACHE:-$HOME/.cache/nvscan}
+REAL=${REAL:-}
+
+# nvcc VERSION ARGUMENT...
+nvcc() {
+    "$CACHE/toolkits/$1/bin/nvcc" -Wno-deprecated-gpu-targets -Xcompiler=-fno-ident,-ffile-prefix-map="$PWD"=. "${@:2}"
+}
+
+# archive FILE OBJECT...
+archive() {
+    rm -f "$1"
+    ar rcsD "$@"
+}
+
+# record CASE TARGET FILE COMMAND: writes a link command where CMake's Makefiles keep it.
+record() {
+    mkdir -p "$1/CMakeFiles/$2.dir"
+    echo "$4" >"$1/CMakeFiles/$2.dir/$3"
+}

@@ -1,0 +1,61 @@
+//! `nvscan explain`.
+
+use std::io::{IsTerminal, Read};
+
+use anyhow::{Result, bail};
+use itertools::Itertools;
+
+use crate::settings::RuleId;
+use crate::{Exit, output};
+
+/// How much of a piped log is read: 256 MiB.
+const MAX_INPUT_BYTES: u64 = 256 << 20;
+
+pub fn run(words: &[String]) -> Result<Exit> {
+    let text = match words {
+        [] if std::io::stdin().is_terminal() => String::new(),
+        [] => from_stdin()?,
+        [dash] if dash == "-" => from_stdin()?,
+        _ => words.join(" "),
+    };
+    let page = match text.trim() {
+        "" => list(),
+        text => match text.parse::<RuleId>().map(|id| nvscan_rules::find(id.0)) {
+            Ok(Some(rule)) => rule.page(),
+            Err(unknown) if !text.contains(char::is_whitespace) && text.contains('-') => {
+                bail!(unknown)
+            }
+            _ => explanations(text)?,
+        },
+    };
+    output::print(&page).map(|()| Exit::Clean)
+}
+
+fn from_stdin() -> Result<String> {
+    let mut bytes = Vec::new();
+    std::io::stdin().take(MAX_INPUT_BYTES).read_to_end(&mut bytes)?;
+    Ok(anstream::adapter::strip_str(&String::from_utf8_lossy(&bytes)).to_string())
+}
+
+fn list() -> String {
+    let rules = nvscan_rules::all();
+    let width = rules.iter().map(|rule| rule.id.len()).max().unwrap_or_default();
+    rules.iter().map(|rule| format!("{:width$}  {}\n", rule.id, rule.summary)).collect()
+}
+
+fn explanations(text: &str) -> Result<String> {
+    let matches = nvscan_rules::explaining(text);
+    if matches.is_empty() {
+        bail!(
+            "no rule explains that message; `nvscan explain` lists the rules, and `nvscan BUILD_DIR` checks the build"
+        );
+    }
+    let mut sections = matches.iter().map(|(rule, symptom)| {
+        format!(
+            "{}: {}\n  matches: {symptom}\n\n{}\n\n{}\n",
+            rule.id, rule.summary, rule.cause, rule.fix
+        )
+    });
+    Ok(sections.join("\n")
+        + "\nRun `nvscan BUILD_DIR` to find where, or `nvscan explain RULE` for a rule's page.\n")
+}

@@ -1,0 +1,88 @@
+//! Writes to stdout, stderr and files. A file is replaced whole or not at all.
+
+use std::io::{self, Write};
+use std::os::unix::fs::PermissionsExt;
+use std::path::Path;
+use std::sync::Mutex;
+
+use anyhow::{Context, Result};
+use nvscan_model::Skipped;
+use nvscan_report::plain;
+use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM, SIGXFSZ};
+
+use crate::Exit;
+use crate::config::Config;
+
+/// Held while a temporary file exists beside its target.
+static WRITING: Mutex<()> = Mutex::new(());
+
+/// Sends a command's result where the user asked, and its errors to stderr.
+pub fn deliver(text: &str, errors: &[Skipped], config: &Config) -> Result<Exit> {
+    let delivered = match &config.settings.output {
+        Some(path) => write(path, &anstream::adapter::strip_str(text).to_string()),
+        None => print(text),
+    };
+    errors.iter().for_each(|error| complain(&format!("{}: {}", error.origin, error.reason)));
+    delivered.map(|()| if errors.is_empty() { Exit::Clean } else { Exit::Failed })
+}
+
+/// Writes to stdout, in colour if that is a terminal and `NO_COLOR` is unset. A reader that has
+/// stopped reading is no error.
+pub fn print(text: &str) -> Result<()> {
+    let mut stdout = anstream::stdout().lock();
+    match stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush()) {
+        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
+            Err(error).context("cannot write to stdout")
+        }
+        _ => Ok(()),
+    }
+}
+
+pub fn complain(message: &str) {
+    _ = writeln!(io::stderr(), "nvscan: error: {}", plain(message));
+}
+
+pub fn write(path: &Path, text: &str) -> Result<()> {
+    let write = || -> io::Result<()> {
+        let existing = path.metadata().ok();
+        // A device or a pipe, such as /dev/stdout, must be written to and not replaced.
+        if existing.as_ref().is_some_and(|existing| !existing.is_file()) {
+            return std::fs::write(path, text);
+        }
+        let target = path.canonicalize().unwrap_or_else(|_| path.to_owned());
+        let permissions =
+            existing.map_or(PermissionsExt::from_mode(0o666), |existing| existing.permissions());
+        let _writing = WRITING.lock();
+        let mut file = tempfile::Builder::new()
+            .prefix(".nvscan-")
+            .permissions(permissions)
+            .tempfile_in(target.with_file_name("."))?;
+        file.as_file_mut().write_all(text.as_bytes())?;
+        file.as_file().sync_all()?;
+        file.persist(target).map(drop).map_err(|failure| failure.error)
+    };
+    write().map_err(|error| {
+        anyhow::anyhow!(
+            "{}: cannot be written: {}",
+            path.display(),
+            error.to_string().split(" (os error").next().unwrap_or_default()
+        )
+    })
+}
+
+/// Makes Ctrl-C and its like wait for a file that is being written, and end what `--confirm`
+/// has started.
+pub fn tidy_up_on_signals() {
+    let Ok(mut signals) = signal_hook::iterator::Signals::new([SIGINT, SIGTERM, SIGHUP, SIGXFSZ])
+    else {
+        return;
+    };
+    std::thread::spawn(move || {
+        // Past a limit on file size, the write itself fails and says so.
+        if let Some(signal) = signals.forever().find(|&signal| signal != SIGXFSZ) {
+            let _writing = WRITING.lock();
+            complain("interrupted");
+            std::process::exit(128 + signal);
+        }
+    });
+}

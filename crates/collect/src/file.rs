@@ -1,0 +1,54 @@
+//! Reads regular files. FIFOs and devices are refused before they are opened.
+
+use std::fs::File;
+use std::io::{self, Read};
+use std::path::Path;
+
+use bytes::Bytes;
+
+/// How much of a file is read to tell what it is.
+pub const HEAD_BYTES: usize = 16 << 10;
+
+/// The largest build file or log that is read: 1 GiB.
+const MAX_TEXT_BYTES: u64 = 1 << 30;
+
+fn open(path: &Path) -> io::Result<(File, u64)> {
+    let metadata = path.metadata()?;
+    if !metadata.is_file() {
+        return Err(io::Error::other("it is not a regular file"));
+    }
+    Ok((File::open(path)?, metadata.len()))
+}
+
+/// The whole file, if `wanted` says so of its start.
+pub fn read_if(path: &Path, wanted: impl FnOnce(&[u8]) -> bool) -> io::Result<Option<Bytes>> {
+    let (file, size) = open(path)?;
+    let mut head = Vec::with_capacity(HEAD_BYTES.min(size as usize));
+    (&file).take(head.capacity() as u64).read_to_end(&mut head)?;
+    match wanted(&head) {
+        false => Ok(None),
+        true if head.len() as u64 == size => Ok(Some(head.into())),
+        true => crate::mapping::map(&file, path).map(Some),
+    }
+}
+
+pub fn read(path: &Path) -> io::Result<Bytes> {
+    read_if(path, |_| true).map(Option::unwrap_or_default)
+}
+
+/// A text file, without its byte order mark.
+pub fn read_text(path: &Path) -> io::Result<String> {
+    let (file, size) = open(path)?;
+    if size > MAX_TEXT_BYTES {
+        return Err(io::Error::other("it is past the limit of 1 GiB for a text file"));
+    }
+    let mut bytes = Vec::new();
+    file.take(MAX_TEXT_BYTES).read_to_end(&mut bytes)?;
+    Ok(encoding_rs::UTF_8.decode(&bytes).0.into_owned())
+}
+
+/// The cause of `error`, without its number.
+pub fn describe(error: &io::Error) -> String {
+    let text = error.to_string();
+    format!("cannot be read: {}", text.split(" (os error").next().unwrap_or_default())
+}

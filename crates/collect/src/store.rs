@@ -1,0 +1,55 @@
+//! Holds each file that has been read, so that one that many links name is read once.
+
+use std::io;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use itertools::Itertools;
+use nvscan_model::{Artifact, Origin};
+use rayon::prelude::*;
+use rustc_hash::FxHashMap;
+
+use crate::file;
+use crate::paths::Paths;
+use crate::recognise::{self, Depth};
+
+pub struct Store<'a> {
+    pub paths: &'a Paths,
+    by_real_path: FxHashMap<PathBuf, Arc<Artifact>>,
+}
+
+/// The file at `path`, if it is recognised.
+pub fn load(path: &Path, origin: &Origin, depth: Depth) -> io::Result<Option<Artifact>> {
+    let bytes = file::read_if(path, recognise::is_candidate)?;
+    Ok(bytes.and_then(|bytes| recognise::artifact(origin, &bytes, depth, path.parent())))
+}
+
+impl<'a> Store<'a> {
+    pub fn new(paths: &'a Paths) -> Self {
+        Self { paths, by_real_path: FxHashMap::default() }
+    }
+
+    pub fn insert(&mut self, real: &Path, artifact: Artifact) -> Arc<Artifact> {
+        let artifact = Arc::new(artifact);
+        self.by_real_path.insert(real.to_owned(), artifact.clone());
+        artifact
+    }
+
+    pub fn get(&self, real: &Path) -> Option<&Arc<Artifact>> {
+        self.by_real_path.get(real)
+    }
+
+    /// Reads those of `real_paths` that are new, as far as a linker would.
+    pub fn load_missing<'p>(&mut self, real_paths: impl Iterator<Item = &'p Path>) {
+        let missing = real_paths.filter(|real| self.get(real).is_none()).unique().collect_vec();
+        let read = |real: &'p Path| {
+            Some((
+                real,
+                load(real, &Origin::file(self.paths.shown(real)), Depth::ForLinking).ok()??,
+            ))
+        };
+        for (real, artifact) in missing.into_par_iter().filter_map(read).collect::<Vec<_>>() {
+            self.insert(real, artifact);
+        }
+    }
+}

@@ -1,0 +1,119 @@
+//! A file that nvscan recognises.
+
+use std::sync::Arc;
+
+use crate::ir::IrModule;
+use crate::{Container, DeviceSymbol, FileKind, HostCode, Image, Location, Origin};
+
+/// A recognised file, or a member of a static archive or a package.
+#[derive(Debug)]
+pub struct Artifact {
+    pub origin: Origin,
+    pub format: Format,
+    pub size: u64,
+    /// The host code of an ELF file.
+    pub host: Option<HostCode>,
+    /// Its fatbins, in file order.
+    pub containers: Vec<Container>,
+    /// Device code outside any fatbin: the file itself, or data that it carries.
+    pub images: Vec<Image>,
+    /// LLVM IR for NVPTX: the file itself, or its bitcode sections.
+    pub ir: Vec<IrModule>,
+    /// The members of a static archive.
+    pub members: Vec<Arc<Artifact>>,
+    /// How it breaks the format that it claims.
+    pub damage: Vec<String>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Format {
+    /// A host object, program or shared library.
+    Elf,
+    /// A Windows program or DLL.
+    Pe,
+    /// A static library.
+    Archive,
+    Fatbin,
+    /// A cubin, PTX, LTO-IR or OptiX-IR file.
+    Image,
+    /// LLVM bitcode or text, for any target.
+    Ir,
+    /// C or C++ that holds PTX as data.
+    Source,
+    /// An object whose symbols nvscan cannot read, such as 32-bit ELF.
+    Foreign,
+}
+
+impl Artifact {
+    /// Files with less device code than this, once expanded, have all their payloads opened.
+    pub const OPEN_WHOLE_BELOW: u64 = 16_000_000;
+
+    pub fn new(origin: Origin, format: Format, size: usize) -> Self {
+        Self {
+            origin,
+            format,
+            size: size as u64,
+            host: None,
+            containers: Vec::new(),
+            images: Vec::new(),
+            ir: Vec::new(),
+            members: Vec::new(),
+            damage: Vec::new(),
+        }
+    }
+
+    /// This, and then its members.
+    pub fn with_members(&self) -> impl Iterator<Item = &Self> {
+        std::iter::once(self).chain(self.members.iter().map(|member| &**member))
+    }
+
+    /// Every image that this holds itself, with the container that holds it, if one does.
+    pub fn all_images(&self) -> impl Iterator<Item = (Option<&Container>, &Image)> {
+        let contained = self.containers.iter().flat_map(|container| {
+            container.images.iter().map(move |image| (Some(container), image))
+        });
+        contained.chain(self.images.iter().map(|image| (None, image)))
+    }
+
+    /// The origin of one of [`Self::all_images`].
+    pub fn origin_of(&self, container: Option<&Container>, image: &Image) -> Origin {
+        match container {
+            Some(container) => {
+                self.origin.child(format!("fatbin {}", container.number)).child(image.label())
+            }
+            None if self.format == Format::Image => self.origin.clone(),
+            None => self.origin.child(format!("{} {}", image.kind, image.number)),
+        }
+    }
+
+    /// Where one of [`Self::all_images`] has `symbol`; in a PTX file, with its line.
+    pub fn location_of(
+        &self,
+        container: Option<&Container>,
+        image: &Image,
+        symbol: &DeviceSymbol,
+    ) -> Location {
+        let span = (self.format == Format::Image).then(|| image.span_of(symbol)).flatten();
+        Location { span, ..Location::new(&self.origin_of(container, image)).symbol(&symbol.name) }
+    }
+
+    /// Whether a plain scan opens every payload of this file and its members.
+    pub fn is_small(&self) -> bool {
+        let images = self.with_members().flat_map(Self::all_images);
+        matches!(self.format, Format::Image | Format::Fatbin | Format::Source)
+            || images.fold(0_u64, |sum, (_, image)| sum.saturating_add(image.expanded_size))
+                < Self::OPEN_WHOLE_BELOW
+    }
+
+    /// The host code of a program or shared library.
+    pub fn linked(&self) -> Option<&HostCode> {
+        self.host
+            .as_ref()
+            .filter(|host| matches!(host.kind, FileKind::Executable | FileKind::Shared))
+    }
+
+    /// Whether this is a shared library.
+    pub fn is_shared(&self) -> bool {
+        self.host.as_ref().is_some_and(|host| host.kind == FileKind::Shared)
+    }
+}

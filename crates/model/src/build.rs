@@ -1,0 +1,180 @@
+//! The commands of a build, with their inputs found.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use nvscan_command::{Input, Invocation};
+
+use crate::tables::{self, Library};
+use crate::{Artifact, InputName, Location, Origin, Span, Toolkit, origin};
+
+/// A command that links.
+#[derive(Debug)]
+pub struct Command {
+    /// The text that records it, then its response files.
+    pub excerpts: Vec<Excerpt>,
+    pub directory: PathBuf,
+    /// The tool and its arguments, with response files expanded.
+    pub words: Vec<String>,
+    /// Where the tool is, if that is known.
+    pub program: Option<PathBuf>,
+    /// Whether the user typed it, rather than nvscan finding it in a file.
+    pub typed: bool,
+    pub invocation: Invocation,
+    pub inputs: Links,
+    /// The toolkit of its nvcc or nvlink, or else of its build tree.
+    pub toolkit: Option<Arc<Toolkit>>,
+    /// The libnvvm that its device link would load.
+    pub libnvvm: Option<crate::Libnvvm>,
+}
+
+/// The inputs of a command's two links.
+#[derive(Debug, Default)]
+pub struct Links {
+    /// With linker scripts replaced by what they name.
+    pub host: Vec<LinkInput>,
+    pub device: Vec<LinkInput>,
+}
+
+/// Lines of a file.
+#[derive(Debug, Clone)]
+pub struct Excerpt {
+    pub origin: Origin,
+    pub first_line: usize,
+    pub text: Arc<str>,
+}
+
+/// An input of a link.
+#[derive(Debug)]
+pub struct LinkInput {
+    pub input: Input,
+    pub found: Found,
+}
+
+#[derive(Debug)]
+pub enum Found {
+    /// With the path at which the linker finds it.
+    File(PathBuf, Arc<Artifact>),
+    /// Not built yet, not on this machine, or not readable as an object.
+    Unknown,
+}
+
+/// A command that compiles one source.
+#[derive(Debug)]
+pub struct Compile {
+    pub excerpt: Excerpt,
+    pub directory: PathBuf,
+    /// The source's path as it is passed.
+    pub source: String,
+    /// The object's path, as the scan shows paths.
+    pub object: PathBuf,
+    pub is_built: bool,
+    /// NVHPC compiles it for a GPU.
+    pub offloads: bool,
+}
+
+/// A CMake build directory.
+#[derive(Debug)]
+pub struct BuildTree {
+    pub root: Origin,
+    /// The top source directory.
+    pub source: Option<PathBuf>,
+    pub build_type: Option<String>,
+    pub toolkit: Option<Arc<Toolkit>>,
+}
+
+impl LinkInput {
+    pub fn artifact(&self) -> Option<&Artifact> {
+        match &self.found {
+            Found::File(_, artifact) => Some(artifact),
+            Found::Unknown => None,
+        }
+    }
+
+    /// The file's name if it was found, else its name on the link line.
+    pub fn label(&self) -> String {
+        match (&self.found, &self.input.name) {
+            (Found::File(path, _), _) => {
+                path.file_name().unwrap_or_default().to_string_lossy().into_owned()
+            }
+            (Found::Unknown, InputName::File(path)) => last_component(path).to_owned(),
+            (Found::Unknown, name) => name.to_string(),
+        }
+    }
+
+    /// The NVIDIA library that its name denotes.
+    pub fn library(&self) -> Option<&'static Library> {
+        match &self.input.name {
+            InputName::Library(name) => tables::library_of_file(&format!("lib{name}.a")),
+            InputName::File(path) | InputName::Exact(path) => {
+                tables::library_of_file(last_component(path))
+            }
+            InputName::Source(_) => None,
+        }
+    }
+}
+
+fn last_component(path: &str) -> &str {
+    path.rsplit('/').next().unwrap_or(path)
+}
+
+impl Command {
+    /// The name of what it builds: the CMake target of a device link, else the output file.
+    pub fn product(&self) -> &str {
+        let output = last_component(self.invocation.output.as_deref().unwrap_or("a.out"));
+        self.cmake_target().filter(|_| output.starts_with("cmake_device_link")).unwrap_or(output)
+    }
+
+    /// The CMake target that it belongs to.
+    pub fn cmake_target(&self) -> Option<&str> {
+        let recorded = self.excerpts.first()?;
+        let in_ninja = recorded.text.split_once("OBJECT_DIR = ").map(|(_, rest)| rest);
+        let elsewhere = self.invocation.output.iter().chain(&self.words).map(String::as_str);
+        (recorded.origin.cmake_target())
+            .or_else(|| in_ninja.into_iter().chain(elsewhere).find_map(origin::cmake_target))
+    }
+
+    /// Where the command is recorded, at its program.
+    pub fn location(&self) -> Location {
+        self.location_of(0)
+    }
+
+    /// Where the command's `word` is written, at its last path component.
+    pub fn location_of(&self, word: usize) -> Location {
+        let text = &self.words[word];
+        let earlier = self.words[..word].iter().filter(|other| *other == text).count();
+        let mut places = self
+            .excerpts
+            .iter()
+            .flat_map(|excerpt| excerpt.places_of(text).map(move |span| (excerpt, span)));
+        let first = &self.excerpts[0];
+        match places.nth(earlier) {
+            Some((excerpt, range)) => excerpt.location(range),
+            None => first.location(0..0),
+        }
+    }
+}
+
+impl Excerpt {
+    pub fn location(&self, range: std::ops::Range<usize>) -> Location {
+        Location {
+            span: Span::within(&self.text, self.first_line, range),
+            ..Location::new(&self.origin)
+        }
+    }
+
+    /// Where `word` stands alone, narrowed to its last path component. Ninja repeats a
+    /// statement's libraries as dependencies, so its variables come first.
+    pub fn places_of(&self, word: &str) -> impl Iterator<Item = std::ops::Range<usize>> {
+        let (text, name) = (&*self.text, last_component(word));
+        let is_edge = |c: Option<char>| c.is_none_or(|c| c.is_whitespace() || "\"';".contains(c));
+        let variables = if text.starts_with("build ") { text.find('\n').unwrap_or(0) } else { 0 };
+        let after = text[variables..].match_indices(word).map(move |(at, _)| variables + at);
+        (after.chain(text[..variables].match_indices(word).map(|(at, _)| at)))
+            .filter(move |&at| {
+                is_edge(text[..at].chars().next_back())
+                    && is_edge(text[at + word.len()..].chars().next())
+            })
+            .map(move |at| at + word.len() - name.len()..at + word.len())
+    }
+}

@@ -1,0 +1,67 @@
+//! Facts from a cubin.
+
+use std::hash::BuildHasher;
+
+use nvscan_elf::{Cubin, CubinSymbol};
+use rustc_hash::{FxBuildHasher, FxHashMap};
+
+use super::{Bodies, Code, DeviceSymbol};
+use crate::SymbolKind;
+
+fn is_listed(symbol: &CubinSymbol) -> bool {
+    symbol.kind != SymbolKind::Other
+}
+
+pub fn code(bytes: &[u8]) -> Result<Code, String> {
+    let cubin = Cubin::parse(bytes).map_err(|error| error.to_string())?;
+    let symbols = cubin.symbols().map_err(|error| error.to_string())?.into_iter().filter(is_listed);
+    let symbols = symbols.map(|symbol| DeviceSymbol {
+        name: symbol.name.into(),
+        kind: symbol.kind,
+        binding: symbol.binding,
+        defined: symbol.section.is_some(),
+        size: symbol.size,
+        resources: symbol.resources,
+        text_offset: None,
+    });
+    Ok(Code {
+        symbols: symbols.collect(),
+        toolkit: cubin.toolkit().map(Into::into),
+        constant_bytes: cubin.elf.section(".nv.constant3").map_or(0, |section| section.size()),
+        ..Code::default()
+    })
+}
+
+/// Each function has a code section of its own, so that section's relocations are its uses.
+pub fn bodies(bytes: &[u8], code: &Code) -> Option<Bodies> {
+    let cubin = Cubin::parse(bytes).ok()?;
+    let sections = cubin.elf.sections();
+    let mut bodies = Bodies::empty(code);
+    let mut listed_as = FxHashMap::default();
+    let mut function_in = FxHashMap::default();
+    let table = cubin.symbols().ok()?;
+    for (listed, (index, symbol)) in
+        table.iter().enumerate().filter(|(_, symbol)| is_listed(symbol)).enumerate()
+    {
+        listed_as.insert(index, listed);
+        if let Some(section) = symbol
+            .section
+            .filter(|&section| sections[section].name.strip_prefix(".text.") == Some(&symbol.name))
+        {
+            function_in.insert(section, listed);
+            bodies.digests[listed] = FxBuildHasher.hash_one(sections[section].data);
+        }
+    }
+    for relocation in cubin.elf.relocations() {
+        let Some(&target) = listed_as.get(&relocation.symbol) else { continue };
+        let name = sections.get(relocation.section)?.name;
+        match function_in.get(&relocation.section) {
+            Some(&function) => bodies.uses[function].push(target),
+            None if name.starts_with(".nv.global") || name == ".nv.constant3" => {
+                bodies.address_taken.push(target)
+            }
+            None => {}
+        }
+    }
+    Some(bodies)
+}

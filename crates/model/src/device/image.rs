@@ -1,0 +1,247 @@
+//! What headers say about device code, and the way in to its payload.
+
+use std::cell::Cell;
+use std::fmt;
+use std::ops::Range;
+use std::sync::OnceLock;
+
+use bytes::Bytes;
+use nvscan_fatbin::{Payload, PayloadError};
+
+use super::{Bodies, Code, cubin, ptx};
+use crate::{Arch, Codec, Span, Version};
+
+/// A fatbin: one translation unit, or one device link, for several architectures.
+#[derive(Debug)]
+pub struct Container {
+    /// Its place in its file, from 1.
+    pub number: usize,
+    pub placement: Placement,
+    pub images: Vec<Image>,
+    /// The whole container.
+    pub stored: Stored,
+}
+
+/// What a container's place in its file says about its use.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Placement {
+    /// Registered with the runtime as it was compiled, or a file of its own.
+    WholeProgram,
+    /// Registered with the runtime as the result of a device link.
+    DeviceLinked,
+    /// An input of a device link.
+    Relocatable,
+    /// Data, which the program loads as it sees fit.
+    Data,
+}
+
+/// One cubin, PTX module or piece of IR.
+#[derive(Debug)]
+pub struct Image {
+    /// Its place in its container, or among its file's other images, from 1.
+    pub number: usize,
+    pub kind: ImageKind,
+    pub arch: Arch,
+    /// The PTX ISA version, the LTO-IR version, or 1 and the cubin ABI.
+    pub version: Version,
+    /// Compiled with `-G`.
+    pub debug: bool,
+    /// Recorded options for ptxas or NVVM.
+    pub options: Option<Box<str>>,
+    /// The source file's name, if recorded.
+    pub source: Option<Box<str>>,
+    pub codec: Option<Codec>,
+    pub stored_size: u64,
+    pub expanded_size: u64,
+    /// `None` if the payload is opaque.
+    pub stored: Option<Stored>,
+    code: OnceLock<Result<Code, Unreadable>>,
+    bodies: OnceLock<Option<Bodies>>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum ImageKind {
+    Cubin,
+    Ptx,
+    LtoIr,
+    OptixIr,
+    TileIr,
+    Other,
+}
+
+/// Why a payload could not be read.
+#[derive(Debug)]
+enum Unreadable {
+    Damaged(String),
+    PastLimit(String),
+}
+
+/// Bytes that may have to be decompressed. Cloning shares them.
+#[derive(Clone)]
+pub struct Stored {
+    bytes: Bytes,
+    codec: Codec,
+    stream_size: u64,
+    part: Range<u64>,
+}
+
+impl Stored {
+    pub fn plain(bytes: Bytes) -> Self {
+        Self::within(&bytes, &Payload::plain(&bytes))
+    }
+
+    /// Shares a `payload` that was parsed from `file`.
+    pub fn within(file: &Bytes, payload: &Payload) -> Self {
+        let Payload { stored, codec, stream_size, part } = payload.clone();
+        Self { bytes: file.slice_ref(stored), codec, stream_size, part }
+    }
+
+    /// Hands the expanded bytes to `read`. Each thread decompresses into one buffer.
+    pub fn read<T>(&self, read: impl FnOnce(&[u8]) -> T) -> Result<T, PayloadError> {
+        thread_local!(static BUFFER: Cell<Vec<u8>> = const { Cell::new(Vec::new()) });
+        let payload = Payload {
+            stored: &self.bytes,
+            codec: self.codec,
+            stream_size: self.stream_size,
+            part: self.part.clone(),
+        };
+        let mut buffer = BUFFER.take();
+        let result = payload.read(&mut buffer).map(read);
+        BUFFER.set(buffer);
+        result
+    }
+}
+
+impl fmt::Debug for Stored {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(formatter, "{} bytes ({:?})", self.bytes.len(), self.codec)
+    }
+}
+
+impl Container {
+    /// The image to open when any will do.
+    pub fn smallest(&self, wanted: impl Fn(&Image) -> bool) -> Option<&Image> {
+        self.images
+            .iter()
+            .filter(|image| image.is_readable() && wanted(image))
+            .min_by_key(|image| image.expanded_size)
+    }
+
+    /// The newest image of `kind` that runs on, or can be compiled for, architecture `sm`.
+    pub fn best(&self, kind: ImageKind, sm: u32) -> Option<&Image> {
+        self.images
+            .iter()
+            .filter(|image| image.kind == kind && image.serves(sm))
+            .max_by_key(|image| image.arch)
+    }
+}
+
+impl Image {
+    /// An image with nothing recorded but its kind and architecture.
+    pub fn new(kind: ImageKind, arch: Arch, version: Version, stored: Option<Stored>) -> Self {
+        Self {
+            number: 1,
+            kind,
+            arch,
+            version,
+            debug: false,
+            options: None,
+            source: None,
+            codec: stored.as_ref().map(|stored| stored.codec),
+            stored_size: stored.as_ref().map_or(0, |stored| stored.bytes.len() as u64),
+            expanded_size: stored.as_ref().map_or(0, |stored| stored.stream_size),
+            stored,
+            code: OnceLock::new(),
+            bodies: OnceLock::new(),
+        }
+    }
+
+    /// The architecture as nvcc's `code=` names it: `sm_90`, `compute_90` or `lto_90`.
+    pub fn label(&self) -> String {
+        let prefix = match self.kind {
+            ImageKind::Ptx => "compute",
+            ImageKind::LtoIr => "lto",
+            _ => "sm",
+        };
+        format!("{prefix}_{}", self.arch.number())
+    }
+
+    /// Whether it runs on architecture `sm`, or can be compiled for it.
+    pub fn serves(&self, sm: u32) -> bool {
+        if self.kind == ImageKind::Cubin {
+            self.arch.code_runs_on(sm)
+        } else {
+            self.arch.compiles_for(sm)
+        }
+    }
+
+    /// Whether nvscan can look inside it.
+    pub fn is_readable(&self) -> bool {
+        self.stored.is_some() && matches!(self.kind, ImageKind::Cubin | ImageKind::Ptx)
+    }
+
+    /// Its symbols. The first call opens the payload. `None` if it is opaque or damaged.
+    pub fn code(&self) -> Option<&Code> {
+        let stored = self.stored.as_ref().filter(|_| self.is_readable())?;
+        let read = if self.kind == ImageKind::Cubin { cubin::code } else { ptx::code };
+        let code = self.code.get_or_init(|| match stored.read(read) {
+            Ok(code) => code.map_err(Unreadable::Damaged),
+            Err(error @ PayloadError::TooLarge(_)) => Err(Unreadable::PastLimit(error.to_string())),
+            Err(error) => Err(Unreadable::Damaged(error.to_string())),
+        });
+        code.as_ref().ok()
+    }
+
+    /// What its functions refer to. Only links need this.
+    pub fn bodies(&self) -> Option<&Bodies> {
+        let (code, stored) = (self.code()?, self.stored.as_ref()?);
+        let read = if self.kind == ImageKind::Cubin { cubin::bodies } else { ptx::bodies };
+        self.bodies.get_or_init(|| stored.read(|bytes| read(bytes, code)).ok()?).as_ref()
+    }
+
+    /// Whether something has asked for [`Self::code`].
+    pub fn is_open(&self) -> bool {
+        self.code.get().is_some()
+    }
+
+    /// What was wrong with the payload when it was opened.
+    pub fn damage(&self) -> Option<&str> {
+        match self.code.get()? {
+            Err(Unreadable::Damaged(why)) => Some(why),
+            _ => None,
+        }
+    }
+
+    /// The limit that kept the payload from being opened.
+    pub fn refusal(&self) -> Option<&str> {
+        match self.code.get()? {
+            Err(Unreadable::PastLimit(why)) => Some(why),
+            _ => None,
+        }
+    }
+
+    /// The place of `symbol` in the text of a PTX image.
+    pub fn span_of(&self, symbol: &super::DeviceSymbol) -> Option<Span> {
+        let start = symbol.text_offset?;
+        self.stored
+            .as_ref()?
+            .read(|bytes| {
+                Span::within(&String::from_utf8_lossy(bytes), 1, start..start + symbol.name.len())
+            })
+            .ok()?
+    }
+}
+
+impl fmt::Display for ImageKind {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.pad(match self {
+            Self::Cubin => "cubin",
+            Self::Ptx => "PTX",
+            Self::LtoIr => "LTO-IR",
+            Self::OptixIr => "OptiX-IR",
+            Self::TileIr => "Tile IR",
+            Self::Other => "image",
+        })
+    }
+}

@@ -1,0 +1,111 @@
+//! Facts from PTX.
+
+use std::hash::{BuildHasher, Hash, Hasher};
+
+use nvscan_ptx::{Declaration, Kind, Linkage, Module, Space as StateSpace, Token};
+use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet, FxHasher};
+
+use super::{Bodies, Code, DeviceSymbol};
+use crate::{Binding, Resources, Space, SymbolKind};
+
+/// Every definition, and the first declaration of each name that has none.
+fn listed<'m, 'a>(module: &'m Module<'a>) -> impl Iterator<Item = &'m Declaration<'a>> {
+    let definitions = module.declarations.iter().filter(|declaration| declaration.is_definition());
+    let mut known: FxHashSet<_> = definitions.map(|definition| definition.name).collect();
+    module
+        .declarations
+        .iter()
+        .filter(move |declaration| declaration.is_definition() || known.insert(declaration.name))
+}
+
+pub fn code(bytes: &[u8]) -> Result<Code, String> {
+    let text = String::from_utf8_lossy(bytes);
+    let module = Module::parse(&text).map_err(|error| error.to_string())?;
+    let symbols: Vec<_> = listed(&module).map(symbol).collect();
+    let constants = symbols
+        .iter()
+        .filter(|symbol| symbol.defined && symbol.kind == SymbolKind::Variable(Space::Constant));
+    let digests = listed(&module).map(|declaration| (declaration.name, declaration.body));
+    Ok(Code {
+        constant_bytes: constants.map(|symbol| symbol.size).fold(0, u64::saturating_add),
+        toolkit: None,
+        calls_optix: memchr::memmem::find(bytes, b" _optix_").is_some(),
+        text_digest: FxBuildHasher.hash_one(digests.collect::<Vec<_>>()),
+        symbols,
+    })
+}
+
+fn symbol(declaration: &Declaration) -> DeviceSymbol {
+    let (kind, size) = match (declaration.kind, declaration.body.map_or(0, str::len) as u64) {
+        (Kind::Entry, length) => (SymbolKind::Kernel, length),
+        (Kind::Function, length) => (SymbolKind::Function, length),
+        (Kind::Variable(StateSpace::Global), _) => {
+            (SymbolKind::Variable(Space::Global), declaration.size)
+        }
+        (Kind::Variable(StateSpace::Shared), _) => {
+            (SymbolKind::Variable(Space::Shared), declaration.size)
+        }
+        (Kind::Variable(StateSpace::Constant), _) => {
+            (SymbolKind::Variable(Space::Constant), declaration.size)
+        }
+    };
+    DeviceSymbol {
+        name: declaration.name.into(),
+        kind,
+        binding: match declaration.linkage {
+            Linkage::Internal => Binding::Local,
+            Linkage::Visible | Linkage::Extern => Binding::Global,
+            Linkage::Weak => Binding::Weak,
+        },
+        defined: declaration.is_definition(),
+        size,
+        resources: Resources::default(),
+        text_offset: Some(declaration.offset),
+    }
+}
+
+pub fn bodies(bytes: &[u8], code: &Code) -> Option<Bodies> {
+    let text = String::from_utf8_lossy(bytes);
+    let module = Module::parse(&text).ok()?;
+    let index_of: FxHashMap<&str, usize> =
+        code.symbols.iter().enumerate().map(|(index, symbol)| (&*symbol.name, index)).collect();
+    let mut bodies = Bodies::empty(code);
+    for (index, declaration) in listed(&module).enumerate() {
+        let uses = match declaration.kind {
+            Kind::Variable(_) => &mut bodies.address_taken,
+            _ => &mut bodies.uses[index],
+        };
+        let mut digest = FxHasher::default();
+        let mut generated = FxHashMap::default();
+        for token in declaration.tokens() {
+            if let Token::Word(word) = token {
+                uses.extend(index_of.get(word));
+            }
+            match token {
+                Token::Word(word) if is_generated(word) => {
+                    let next = generated.len();
+                    generated.entry(word).or_insert(next).hash(&mut digest);
+                }
+                Token::Word(text)
+                | Token::Directive(text)
+                | Token::Number(text)
+                | Token::Text(text) => text.hash(&mut digest),
+                Token::Symbol(symbol) => symbol.hash(&mut digest),
+            }
+        }
+        bodies.digests[index] = digest.finish();
+    }
+    Some(bodies)
+}
+
+/// Whether the compiler made this name up, from counters or hashes that depend on the rest of
+/// the file. Such names are compared by their order of appearance.
+fn is_generated(word: &str) -> bool {
+    const PREFIXES: [&str; 5] =
+        ["__unnamed_", "__local_depot", "prototype_", "__nv_static_", "__func_local"];
+    !word.starts_with('%')
+        && (word.contains('$')
+            || PREFIXES.iter().any(|prefix| word.starts_with(prefix))
+            || word.starts_with("_Z")
+                && (word.contains("_INTERNAL_") || word.contains("_GLOBAL__N_")))
+}

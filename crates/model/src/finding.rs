@@ -1,0 +1,185 @@
+//! What a rule reports.
+
+use std::fmt;
+use std::ops::Range;
+use std::path::PathBuf;
+
+use crate::{Confirmation, Experiment, Origin};
+
+#[derive(
+    Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize, serde::Deserialize,
+)]
+#[serde(rename_all = "lowercase")]
+pub enum Level {
+    /// Worth knowing.
+    Note,
+    /// It fails under a likely condition that the message names.
+    Warning,
+    /// It fails, or gives a wrong result.
+    Error,
+}
+
+/// One cause of failure, however many symbols, architectures or copies show it.
+#[derive(Debug, Clone)]
+pub struct Finding {
+    /// Set by the engine.
+    pub rule: &'static str,
+    pub level: Level,
+    pub message: String,
+    /// What tells this cause from the rule's others. It holds no directory, line or
+    /// architecture, so it survives a rebuild.
+    pub identity: String,
+    /// Derived from the rule and the identity by the engine.
+    pub fingerprint: String,
+    /// The error that the user would see.
+    pub symptom: Option<String>,
+    pub notes: Vec<String>,
+    /// How to fix it.
+    pub help: String,
+    pub fix: Option<Fix>,
+    /// The first is the main one.
+    pub locations: Vec<Location>,
+    /// The mangled names involved.
+    pub symbols: Vec<String>,
+    pub experiments: Vec<Experiment>,
+    /// What the real tools answered, the most telling first.
+    pub confirmations: Vec<Confirmation>,
+}
+
+/// Commands that replace a failing one.
+#[derive(Debug, Clone, serde::Serialize)]
+pub struct Fix {
+    #[serde(serialize_with = "lossy")]
+    pub directory: PathBuf,
+    pub commands: Vec<Vec<String>>,
+}
+
+fn lossy<S: serde::Serializer>(path: &std::path::Path, serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.collect_str(&path.display())
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub struct Location {
+    pub origin: Origin,
+    pub span: Option<Span>,
+    pub label: Option<String>,
+    /// The symbol defined or used there, through which a source line can be found.
+    pub symbol: Option<String>,
+    /// It is in a source or build file that a person edits.
+    pub is_source: bool,
+}
+
+/// A part of one line of text.
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub struct Span {
+    /// From 1.
+    pub line: usize,
+    /// The whole line.
+    pub text: String,
+    /// Bytes of `text`.
+    pub range: Range<usize>,
+}
+
+impl Finding {
+    pub fn new(level: Level, identity: impl Into<String>, message: impl Into<String>) -> Self {
+        Self {
+            rule: "",
+            level,
+            message: message.into(),
+            identity: identity.into(),
+            fingerprint: String::new(),
+            symptom: None,
+            notes: Vec::new(),
+            help: String::new(),
+            fix: None,
+            locations: Vec::new(),
+            symbols: Vec::new(),
+            experiments: Vec::new(),
+            confirmations: Vec::new(),
+        }
+    }
+
+    pub fn at(mut self, locations: impl IntoIterator<Item = Location>) -> Self {
+        self.locations.extend(locations);
+        self
+    }
+
+    pub fn symptom(self, symptom: impl Into<String>) -> Self {
+        Self { symptom: Some(symptom.into()), ..self }
+    }
+
+    pub fn note(mut self, note: impl Into<Option<String>>) -> Self {
+        self.notes.extend(note.into());
+        self
+    }
+
+    pub fn help(self, help: impl Into<String>) -> Self {
+        Self { help: help.into(), ..self }
+    }
+
+    pub fn fix(self, fix: impl Into<Option<Fix>>) -> Self {
+        Self { fix: fix.into(), ..self }
+    }
+
+    pub fn about(mut self, symbols: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        self.symbols.extend(symbols.into_iter().map(Into::into));
+        self
+    }
+
+    pub fn proved_by(mut self, experiment: impl Into<Option<Experiment>>) -> Self {
+        self.experiments.extend(experiment.into());
+        self
+    }
+}
+
+impl Location {
+    pub fn new(origin: &Origin) -> Self {
+        Self { origin: origin.clone(), span: None, label: None, symbol: None, is_source: false }
+    }
+
+    pub fn label(self, label: impl Into<String>) -> Self {
+        Self { label: Some(label.into()), ..self }
+    }
+
+    pub fn symbol(self, symbol: &str) -> Self {
+        Self { symbol: Some(symbol.to_owned()), ..self }
+    }
+}
+
+impl Span {
+    /// The bytes `range` of `text`, whose first line has the number `first_line`.
+    pub fn within(text: &str, first_line: usize, range: Range<usize>) -> Option<Self> {
+        let before = text.get(..range.start)?;
+        let start = before.rfind('\n').map_or(0, |newline| newline + 1);
+        let line = text[start..].lines().next().unwrap_or_default();
+        let clip = |offset: usize| line.floor_char_boundary(offset - start);
+        Some(Self {
+            line: first_line + memchr::memchr_iter(b'\n', before.as_bytes()).count(),
+            text: line.to_owned(),
+            range: clip(range.start)..clip(range.end),
+        })
+    }
+
+    /// Line `line` of `text`, at `part` if it is there, else at all but its indentation.
+    pub fn of_line(text: &str, line: usize, part: &str) -> Option<Self> {
+        let text = text.lines().nth(line.checked_sub(1)?)?;
+        let part = if !part.is_empty() && text.contains(part) { part } else { text.trim() };
+        let start = text.find(part)?;
+        Some(Self { line, text: text.to_owned(), range: start..start + part.len() })
+    }
+
+    /// The column of its first character, from 1.
+    pub fn column(&self) -> usize {
+        self.text[..self.range.start].chars().count() + 1
+    }
+}
+
+impl fmt::Display for Level {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(match self {
+            Self::Note => "note",
+            Self::Warning => "warning",
+            Self::Error => "error",
+        })
+    }
+}

@@ -1,0 +1,253 @@
+//! A host link, resolved.
+
+use std::sync::Arc;
+
+use itertools::Itertools;
+use nvscan_command::HostLink as Options;
+use rayon::prelude::*;
+
+use super::live_sections::live_references;
+use super::resolver::{Catalogue, Resolver};
+use super::{DeviceLink, REGISTRATION};
+use crate::tables::{self, Library};
+use crate::{
+    Artifact, Command, Format, HostCode, InputName, LinkInput, Location, OutputKind, Scan,
+};
+
+/// What a host linker would make of a command.
+pub struct HostLink<'a> {
+    pub command: &'a Arc<Command>,
+    pub options: &'a Options,
+    pub inputs: &'a [LinkInput],
+    /// The objects and archive members that it takes, in that order.
+    pub objects: Vec<Object<'a>>,
+    /// What they need and no input that could be read supplies. That includes the C runtime.
+    pub undefined: Vec<Undefined<'a>>,
+    /// What would also be undefined if the inputs that are not built yet use the static CUDA
+    /// libraries that the command names.
+    pub likely_undefined: Vec<Undefined<'a>>,
+    /// Names with two strong definitions.
+    pub duplicates: Vec<(&'a str, [Object<'a>; 2])>,
+}
+
+/// An object in a link.
+#[derive(Debug, Clone, Copy)]
+pub struct Object<'a> {
+    /// Index of the input that is or holds it.
+    pub input: usize,
+    pub artifact: &'a Artifact,
+    pub host: &'a HostCode,
+}
+
+#[derive(Debug, Clone, Copy)]
+pub struct Undefined<'a> {
+    pub name: &'a str,
+    /// The first to need it.
+    pub from: Object<'a>,
+    /// It must be defined within the output, even in a shared library.
+    pub hidden: bool,
+    /// The last input that defines it, but stands where the linker does not take it.
+    pub passed_provider: Option<usize>,
+}
+
+impl<'a> HostLink<'a> {
+    pub(super) fn all(scan: &'a Scan, device_links: &[DeviceLink<'a>]) -> Vec<Self> {
+        let inputs = scan.commands.iter().flat_map(|command| &command.inputs.host);
+        let catalogue = Catalogue::of(inputs.filter_map(LinkInput::artifact));
+        let resolve = |command: &'a Arc<Command>| {
+            let own_device_link =
+                device_links.iter().find(|link| Arc::ptr_eq(link.command, command));
+            Self::resolve(command, own_device_link, &catalogue)
+        };
+        scan.commands.par_iter().filter_map(resolve).collect()
+    }
+
+    fn resolve(
+        command: &'a Arc<Command>,
+        device_link: Option<&DeviceLink<'a>>,
+        catalogue: &Catalogue<'a>,
+    ) -> Option<Self> {
+        let options = command
+            .invocation
+            .host_link
+            .as_ref()
+            .filter(|link| link.output_kind != OutputKind::Relocatable)?;
+        let inputs = &command.inputs.host[..];
+
+        // nvcc starts the line with its own device-link object, which needs every module.
+        let wrappers =
+            device_link.iter().flat_map(|link| &link.modules).flat_map(|module| module.wrapper);
+        let mut presumed = vec![(0, wrappers.collect_vec())];
+        let is_registered = |name: &str| {
+            name.strip_prefix(REGISTRATION)
+                .zip(device_link)
+                .is_some_and(|(id, link)| link.registers(id))
+        };
+        let undefined_in = |resolver: &Resolver<'a, '_>| {
+            let mut undefined = unresolved(resolver, options, inputs, catalogue);
+            undefined.retain(|symbol| !is_registered(symbol.name));
+            undefined
+        };
+
+        let resolver = Resolver::run(options, inputs, catalogue, &presumed);
+        let undefined = undefined_in(&resolver);
+        let Resolver { objects, duplicates, .. } = resolver;
+
+        let mut likely_undefined = Vec::new();
+        if let Some(calls) = presumed_calls(inputs, catalogue) {
+            presumed.push(calls);
+            likely_undefined = undefined_in(&Resolver::run(options, inputs, catalogue, &presumed));
+            likely_undefined
+                .retain(|likely| undefined.iter().all(|certain| certain.name != likely.name));
+        }
+        let duplicates = if options.allows_duplicates { Vec::new() } else { duplicates };
+        Some(Self { command, options, inputs, objects, undefined, likely_undefined, duplicates })
+    }
+
+    /// Whether the linker itself rejects `symbol`; otherwise it is left to the loader.
+    pub fn rejects(&self, symbol: &Undefined) -> bool {
+        let is_shared = self.options.output_kind == OutputKind::Shared;
+        let is_another_librarys = is_shared && symbol.from.artifact.is_shared();
+        symbol.hidden
+            || !(self.options.allows_undefined.unwrap_or(is_shared) || is_another_librarys)
+    }
+
+    /// The inputs whose symbols are not known, apart from the C and C++ runtimes.
+    pub fn unknown_inputs(&self) -> impl Iterator<Item = &'a LinkInput> {
+        self.inputs.iter().filter(|input| is_unknown(input))
+    }
+
+    /// Whether an input that could not be read is `library`.
+    pub fn may_have(&self, library: &Library) -> bool {
+        self.unknown_inputs().any(|input| input.library() == Some(library))
+    }
+
+    /// Whether every input that the command names by path was read, NVIDIA's libraries aside.
+    pub fn has_all_files(&self) -> bool {
+        self.unknown_inputs().all(|input| !is_own_file(input))
+    }
+
+    /// Whether every input that could define the program's own symbols was read.
+    pub fn is_complete(&self) -> bool {
+        self.unknown_inputs().all(|input| input.library().is_some())
+    }
+
+    /// Where the command names input `index`.
+    pub fn location_of(&self, index: usize) -> Location {
+        self.command.location_of(self.inputs[index].input.word)
+    }
+
+    /// `main.o`, or `libsolver.a(step.o)`.
+    pub fn label(&self, object: Object) -> String {
+        match &self.inputs[object.input] {
+            input if input.artifact().is_some_and(|file| file.format == Format::Archive) => {
+                format!("{}({})", input.label(), object.artifact.origin.file_name())
+            }
+            input => input.label(),
+        }
+    }
+}
+
+fn is_own_file(input: &LinkInput) -> bool {
+    matches!(input.input.name, InputName::File(_) | InputName::Source(_))
+        && input.library().is_none()
+}
+
+fn is_unknown(input: &LinkInput) -> bool {
+    let is_unreadable = |artifact: &Artifact| {
+        !artifact.damage.is_empty()
+            || artifact
+                .host
+                .as_ref()
+                .map_or(artifact.format != Format::Archive, |host| host.symbol_damage().is_some())
+    };
+    input.artifact().is_none_or(|file| file.with_members().any(is_unreadable))
+        && !tables::is_system_library(&input.label())
+}
+
+fn unresolved<'a>(
+    resolver: &Resolver<'a, '_>,
+    options: &'a Options,
+    inputs: &[LinkInput],
+    catalogue: &Catalogue<'a>,
+) -> Vec<Undefined<'a>> {
+    let passed_provider = |name| {
+        inputs.iter().rposition(|input| {
+            input.artifact().is_some_and(|file| catalogue.provider(file, name).is_some())
+        })
+    };
+    // A shared library's own dependencies are not on the line, and may define what it needs.
+    let stands_alone =
+        |object: &Object| object.host.needed.iter().all(|name| tables::is_system_library(name));
+    let mut undefined = (resolver.undefined())
+        .filter(|reference| !options.provided.iter().any(|name| name == reference.name))
+        .filter_map(|reference| {
+            let (name, hidden) = (reference.name, reference.hidden);
+            Some(Undefined {
+                name,
+                hidden,
+                from: reference.from.filter(stands_alone)?,
+                passed_provider: passed_provider(name),
+            })
+        })
+        .collect_vec();
+
+    if options.collects_sections && undefined.iter().any(|symbol| may_concern_cuda(symbol.name)) {
+        let exports = (options.exports_all || options.output_kind == OutputKind::Shared)
+            && !options.hides_symbols;
+        let visible =
+            resolver.objects.iter().filter(|_| exports).flat_map(|object| object.host.symbols());
+        let visible =
+            visible.filter(|symbol| symbol.defined && !symbol.hidden).map(|symbol| symbol.name);
+        let roots = visible.chain(resolver.requested());
+        let live = live_references(&resolver.objects, roots, |name| {
+            resolver.definitions.get(name).map(|found| found.object)
+        });
+        undefined.retain(|symbol| live.contains(symbol.name) || symbol.from.artifact.is_shared());
+    }
+    undefined
+}
+
+/// Whether a rule could report `name`. The rest is mostly the C and C++ runtimes, which are not
+/// read, and is not worth tracing through sections.
+fn may_concern_cuda(name: &str) -> bool {
+    const STANDARD: [&str; 12] = [
+        "_ZNS",
+        "_ZNKS",
+        "_ZS",
+        "_ZT",
+        "_ZGTt",
+        "_Zn",
+        "_Zd",
+        "__cxa",
+        "__gxx",
+        "_ZN9__gnu",
+        "_ZN10__cxx",
+        "_ZNKSt",
+    ];
+    name.trim_start_matches('_').starts_with("cu")
+        || name.starts_with(super::FATBIN_WRAPPER)
+        || tables::library_of_symbol(name).is_some()
+        || name.starts_with("_Z") && !STANDARD.iter().any(|prefix| name.starts_with(prefix))
+}
+
+/// The first input that is not built yet, and the interface of each static CUDA library.
+fn presumed_calls<'a>(
+    inputs: &'a [LinkInput],
+    catalogue: &Catalogue<'a>,
+) -> Option<(usize, Vec<&'a str>)> {
+    let caller = inputs.iter().position(|input| is_own_file(input) && is_unknown(input))?;
+    let mut calls = Vec::new();
+    for input in &inputs[caller..] {
+        let Some((library, archive)) = input.library().zip(input.artifact()) else { continue };
+        if archive.format == Format::Archive && !library.needs.is_empty() {
+            let is_public = |name: &&str| {
+                name.starts_with(&library.name)
+                    && tables::library_of_symbol(name).is_none_or(|owner| owner == library)
+            };
+            calls.extend(catalogue.offers(archive).filter(is_public));
+        }
+    }
+    calls.sort_unstable();
+    (!calls.is_empty()).then_some((caller, calls))
+}

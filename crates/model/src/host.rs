@@ -1,0 +1,170 @@
+//! Facts about host machine code.
+
+use std::ops::Range;
+use std::sync::OnceLock;
+
+use bytes::Bytes;
+use itertools::Itertools;
+use memchr::memmem;
+use nvscan_elf::{Elf, Error};
+use rustc_hash::FxHashSet;
+
+use crate::{Binding, FileKind, Stored};
+
+/// An ELF object, program or shared library.
+#[derive(Debug)]
+pub struct HostCode {
+    pub kind: FileKind,
+    /// `e_machine`.
+    pub machine: u16,
+    pub lto: Lto,
+    pub soname: Option<String>,
+    pub needed: Vec<String>,
+    /// The directories of `DT_RUNPATH`, or else of `DT_RPATH`.
+    pub run_path: Vec<String>,
+    /// Whether that is a `DT_RPATH`, which also serves the libraries that this one loads.
+    pub run_path_is_inherited: bool,
+    /// Bytes of the sections that 32-bit offsets must span.
+    pub near_bytes: u64,
+    /// How many of those are fatbins.
+    pub fatbin_bytes: u64,
+    bytes: Bytes,
+    symbols: OnceLock<SymbolTable>,
+    kernel_names: OnceLock<FxHashSet<Box<str>>>,
+}
+
+/// Whether an object was compiled with GCC's `-flto`.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Lto {
+    No,
+    Yes,
+    /// Yes, from CUDA source: its fatbin is top-level assembly in the IR.
+    WithFatbin,
+}
+
+/// A non-local symbol.
+#[derive(Debug, Clone, Copy)]
+pub struct HostSymbol<'a> {
+    pub name: &'a str,
+    pub weak: bool,
+    pub defined: bool,
+    pub hidden: bool,
+}
+
+/// All names share one allocation: a static library can have half a million.
+#[derive(Debug, Default)]
+struct SymbolTable {
+    names: String,
+    symbols: Vec<(Range<usize>, HostSymbol<'static>)>,
+    damage: Option<Error>,
+}
+
+impl HostCode {
+    pub const X86_64: u16 = 62;
+
+    /// `elf` must have been parsed from `bytes`.
+    pub fn new(elf: &Elf, bytes: Bytes) -> Result<Self, Error> {
+        let dynamic = elf.dynamic()?;
+        let has_section = |part| elf.sections().iter().any(|section| section.name.contains(part));
+        let near =
+            elf.sections().iter().filter(|section| section.is_allocated() && !section.is_large());
+        let size_of = |fatbins_only: bool| {
+            let sections = near.clone().filter(|section| {
+                !fatbins_only || matches!(section.name, ".nv_fatbin" | "__nv_relfatbin")
+            });
+            sections.map(|section| section.size()).fold(0, u64::saturating_add)
+        };
+        let run_path = dynamic.runpath.as_ref().or(dynamic.rpath.as_ref());
+        Ok(Self {
+            kind: elf.kind(),
+            machine: elf.machine(),
+            lto: match elf.is_gcc_lto() {
+                true if has_section(".gnu.lto_.asm") && has_section("fatDeviceText") => {
+                    Lto::WithFatbin
+                }
+                true => Lto::Yes,
+                false => Lto::No,
+            },
+            run_path: run_path.iter().flat_map(|list| list.split(':')).map(str::to_owned).collect(),
+            run_path_is_inherited: dynamic.runpath.is_none(),
+            soname: dynamic.soname.map(Into::into),
+            needed: dynamic.needed.into_iter().map_into().collect(),
+            near_bytes: size_of(false),
+            fatbin_bytes: size_of(true),
+            bytes,
+            symbols: OnceLock::new(),
+            kernel_names: OnceLock::new(),
+        })
+    }
+
+    /// The file, for questions too rare to keep an answer to.
+    pub fn elf(&self) -> Result<Elf<'_>, Error> {
+        Elf::parse(&self.bytes)
+    }
+
+    pub fn stored(&self) -> Stored {
+        Stored::plain(self.bytes.clone())
+    }
+
+    fn table(&self) -> &SymbolTable {
+        self.symbols.get_or_init(|| {
+            let mut table = SymbolTable::default();
+            let symbols = self.elf().and_then(|elf| elf.host_symbols());
+            for symbol in symbols.map_err(|error| table.damage = Some(error)).unwrap_or_default() {
+                let start = table.names.len();
+                table.names.push_str(&symbol.name);
+                let (weak, defined, hidden) =
+                    (symbol.binding == Binding::Weak, symbol.defined, symbol.hidden);
+                table.symbols.push((
+                    start..table.names.len(),
+                    HostSymbol { name: "", weak, defined, hidden },
+                ));
+            }
+            table
+        })
+    }
+
+    /// What it defines and needs: for a linked file, through the loader.
+    pub fn symbols(&self) -> impl Iterator<Item = HostSymbol<'_>> {
+        let table = self.table();
+        table
+            .symbols
+            .iter()
+            .map(|(name, symbol)| HostSymbol { name: &table.names[name.clone()], ..*symbol })
+    }
+
+    /// Why the symbol table could not be read, if something has tried.
+    pub fn symbol_damage(&self) -> Option<&Error> {
+        self.symbols.get()?.damage.as_ref()
+    }
+
+    /// The names that it defines.
+    pub fn definitions(&self) -> impl Iterator<Item = &str> {
+        self.symbols().filter(|symbol| symbol.defined).map(|symbol| symbol.name)
+    }
+
+    /// The names that something else must define.
+    pub fn requirements(&self) -> impl Iterator<Item = &str> {
+        self.symbols().filter(|symbol| !symbol.defined && !symbol.weak).map(|symbol| symbol.name)
+    }
+
+    /// The mangled names that it registers with the CUDA runtime. They are strings in
+    /// `.rodata`, so no payload is opened.
+    pub fn kernel_names(&self) -> &FxHashSet<Box<str>> {
+        self.kernel_names.get_or_init(|| self.strings_starting("_Z"))
+    }
+
+    /// The strings of `.rodata` that start with `prefix`.
+    pub fn strings_starting(&self, prefix: &str) -> FxHashSet<Box<str>> {
+        let mut strings = FxHashSet::default();
+        let Ok(elf) = self.elf() else { return strings };
+        for section in elf.sections().iter().filter(|section| section.name.starts_with(".rodata")) {
+            let data = section.data;
+            let starts = memmem::find_iter(data, prefix).filter(|&at| at == 0 || data[at - 1] == 0);
+            strings.extend(starts.filter_map(|at| {
+                Some(std::ffi::CStr::from_bytes_until_nul(&data[at..]).ok()?.to_str().ok()?.into())
+            }));
+        }
+        strings
+    }
+}

@@ -1,0 +1,37 @@
+//! What nvscan knows about a build: small facts with their origins, the groups in which their
+//! symbols meet, and the findings that rules make of them.
+//!
+//! Costly facts are read on first use and then kept, so a payload is decompressed only if a
+//! rule asks about it.
+
+mod arch;
+mod artifact;
+mod build;
+mod device;
+mod experiment;
+mod finding;
+pub mod groups;
+mod host;
+pub mod ir;
+mod name;
+mod origin;
+mod scan;
+pub mod tables;
+mod toolkit;
+mod version;
+
+pub use arch::Arch;
+pub use artifact::{Artifact, Format};
+pub use build::{BuildTree, Command, Compile, Excerpt, Found, LinkInput, Links};
+pub use device::{Bodies, Code, Container, DeviceSymbol, Image, ImageKind, Placement, Stored};
+pub use experiment::{Confirmation, Experiment, Status, Trial};
+pub use finding::{Finding, Fix, Level, Location, Span};
+pub use host::{HostCode, HostSymbol, Lto};
+pub use name::demangle;
+pub use nvscan_command::{InputName, Linker, OutputKind, Supplied, Tool, shell::quote};
+pub use nvscan_elf::{Binding, CubinSymbolKind as SymbolKind, FileKind, Resources, Space, Stack};
+pub use nvscan_fatbin::{Codec, Suffix};
+pub use origin::{Origin, normalize};
+pub use scan::{Scan, Skipped, Targets, Totals};
+pub use toolkit::{Libnvvm, Toolkit};
+pub use version::Version;

@@ -1,0 +1,30 @@
+//! Shows symbols as their authors wrote them.
+
+use std::fmt::Write;
+
+/// Substitutions let a short name expand without bound.
+const MAX_DEMANGLED_BYTES: usize = 1 << 16;
+
+/// `name` demangled as Rust or C++; unchanged if it is neither, or passes a limit.
+pub fn demangle(name: &str) -> String {
+    let mut text = Bounded(String::new());
+    let written = match rustc_demangle::try_demangle(name) {
+        Ok(rust) => write!(text, "{rust:#}").is_ok(),
+        Err(_) if name.starts_with("_Z") && name.len() <= MAX_DEMANGLED_BYTES => {
+            cpp_demangle::Symbol::new(name).is_ok_and(|symbol| {
+                symbol.structured_demangle(&mut text, &Default::default()).is_ok()
+            })
+        }
+        Err(_) => false,
+    };
+    if written { text.0 } else { name.to_owned() }
+}
+
+struct Bounded(String);
+
+impl Write for Bounded {
+    fn write_str(&mut self, text: &str) -> std::fmt::Result {
+        self.0.push_str(text);
+        if self.0.len() > MAX_DEMANGLED_BYTES { Err(std::fmt::Error) } else { Ok(()) }
+    }
+}

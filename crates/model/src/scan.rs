@@ -1,0 +1,124 @@
+//! Everything that one run has read.
+
+use std::sync::Arc;
+
+use crate::{
+    Arch, Artifact, BuildTree, Command, Compile, Container, Image, ImageKind, Origin, Toolkit,
+    Version,
+};
+
+/// The facts of a scan. Every list is sorted, whatever the number of threads.
+#[derive(Debug, Default)]
+pub struct Scan {
+    /// The files scanned, each once. What a link takes from elsewhere is only in its command.
+    pub files: Vec<Arc<Artifact>>,
+    pub commands: Vec<Arc<Command>>,
+    pub compiles: Vec<Compile>,
+    pub trees: Vec<BuildTree>,
+    pub skipped: Vec<Skipped>,
+    /// Why the job could not be done in full.
+    pub errors: Vec<Skipped>,
+    /// Every payload is opened, even in large files.
+    pub deep: bool,
+}
+
+/// Something that was not read or not checked.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Skipped {
+    pub origin: Origin,
+    pub reason: String,
+}
+
+/// What the user says that the software must work with.
+#[derive(Debug, Clone, Default)]
+pub struct Targets {
+    pub gpus: Vec<Arch>,
+    /// The oldest driver branch, such as 550.
+    pub driver: Option<u32>,
+    pub cuda: Option<Version>,
+    pub toolkit: Option<Arc<Toolkit>>,
+}
+
+/// How much device code a scan found.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, serde::Serialize)]
+pub struct Totals {
+    pub cubin: usize,
+    pub ptx: usize,
+    pub lto_ir: usize,
+    /// OptiX-IR, Tile IR and unknown kinds.
+    pub other: usize,
+    /// Modules of LLVM IR for NVPTX.
+    pub nvvm_ir: usize,
+}
+
+impl Skipped {
+    pub fn new(origin: &Origin, reason: impl ToString) -> Self {
+        Self { origin: origin.clone(), reason: reason.to_string() }
+    }
+}
+
+impl Scan {
+    /// Every file, and every member of a static archive.
+    pub fn artifacts(&self) -> impl Iterator<Item = &Artifact> {
+        self.files.iter().flat_map(|file| file.with_members())
+    }
+
+    /// Every image, with what holds it.
+    pub fn images(&self) -> impl Iterator<Item = (&Artifact, Option<&Container>, &Image)> {
+        images_of(self.artifacts())
+    }
+
+    /// The images that the scan opens whether or not a rule asks: see [`Artifact::is_small`].
+    pub fn opened_images(&self) -> impl Iterator<Item = (&Artifact, Option<&Container>, &Image)> {
+        images_of(
+            self.files
+                .iter()
+                .filter(|file| self.deep || file.is_small())
+                .flat_map(|file| file.with_members()),
+        )
+    }
+
+    /// The innermost CMake build directory that holds `origin`.
+    pub fn tree_of(&self, origin: &Origin) -> Option<&BuildTree> {
+        self.trees.iter().rev().find(|tree| tree.root.contains(origin))
+    }
+
+    /// The toolkit that will handle the file at `origin`: the user's, else its build tree's.
+    pub fn toolkit_for<'a>(
+        &'a self,
+        origin: &Origin,
+        targets: &'a Targets,
+    ) -> Option<&'a Arc<Toolkit>> {
+        targets.toolkit.as_ref().or_else(|| self.tree_of(origin)?.toolkit.as_ref())
+    }
+
+    pub fn totals(&self) -> Totals {
+        Totals::of(self.artifacts())
+    }
+}
+
+fn images_of<'a>(
+    artifacts: impl Iterator<Item = &'a Artifact>,
+) -> impl Iterator<Item = (&'a Artifact, Option<&'a Container>, &'a Image)> {
+    artifacts.flat_map(|artifact| {
+        artifact.all_images().map(move |(container, image)| (artifact, container, image))
+    })
+}
+
+impl Totals {
+    pub fn of<'a>(artifacts: impl Iterator<Item = &'a Artifact>) -> Self {
+        let mut totals = Self::default();
+        for artifact in artifacts {
+            totals.nvvm_ir += artifact.ir.len();
+            for (_, image) in artifact.all_images() {
+                *match image.kind {
+                    ImageKind::Cubin => &mut totals.cubin,
+                    ImageKind::Ptx => &mut totals.ptx,
+                    ImageKind::LtoIr => &mut totals.lto_ir,
+                    _ => &mut totals.other,
+                } += 1;
+            }
+        }
+        totals
+    }
+}

@@ -1,0 +1,84 @@
+//! NVIDIA's libraries, by file and by symbol.
+
+use std::sync::LazyLock;
+
+use crate::groups::{FATBIN_WRAPPER, REGISTRATION};
+
+#[derive(Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Default, serde::Deserialize)]
+#[serde(default)]
+pub struct Library {
+    pub name: String,
+    pub prefixes: Vec<String>,
+    pub needs: Vec<String>,
+    pub packages: Vec<String>,
+    /// It comes with the driver, and is never shipped.
+    pub from_driver: bool,
+    /// It has no shared form, and so no `_static` in its name.
+    pub static_only: bool,
+}
+
+#[derive(serde::Deserialize)]
+struct Table {
+    library: Vec<Library>,
+}
+
+static TABLE: LazyLock<Table> =
+    LazyLock::new(|| super::parse(include_str!("../../data/libraries.toml")));
+
+impl Library {
+    /// Its name for `-l` and after `CUDA::`.
+    pub fn link_name(&self, is_static: bool) -> String {
+        let suffix =
+            if is_static && !self.static_only && !self.from_driver { "_static" } else { "" };
+        format!("{}{suffix}", self.name)
+    }
+}
+
+pub fn library(name: &str) -> Option<&'static Library> {
+    TABLE.library.iter().find(|library| library.name == name)
+}
+
+/// The library that a file name denotes, also with the hash that wheel repair tools add.
+pub fn library_of_file(file: &str) -> Option<&'static Library> {
+    let stem = file.strip_prefix("lib")?.split('.').next()?;
+    let is_hash = |text: &str| text.len() == 8 && text.bytes().all(|byte| byte.is_ascii_hexdigit());
+    let stem =
+        stem.rsplit_once('-').filter(|(_, hash)| is_hash(hash)).map_or(stem, |(stem, _)| stem);
+    library(stem.split("_static").next()?)
+}
+
+/// The library whose namespace holds `symbol`.
+pub fn library_of_symbol(symbol: &str) -> Option<&'static Library> {
+    if symbol.starts_with(FATBIN_WRAPPER) && symbol.contains("_cuda_device_runtime_") {
+        return library("cudadevrt");
+    }
+    if !symbol.trim_start_matches('_').starts_with(['c', 'n']) || symbol.starts_with(REGISTRATION) {
+        return None;
+    }
+    let prefixes = TABLE
+        .library
+        .iter()
+        .flat_map(|library| library.prefixes.iter().map(move |prefix| (prefix, library)));
+    let fits = |prefix: &str| {
+        symbol
+            .strip_prefix(prefix)
+            .is_some_and(|rest| rest.starts_with(|c: char| c.is_ascii_uppercase()))
+    };
+    prefixes
+        .filter(|(prefix, _)| fits(prefix))
+        .max_by_key(|(prefix, _)| prefix.len())
+        .map(|(_, library)| library)
+}
+
+/// Whether `file` belongs to the C or C++ runtime, and so has nothing to do with CUDA.
+pub fn is_system_library(file: &str) -> bool {
+    const NAMES: [&str; 17] = [
+        "c", "m", "dl", "rt", "pthread", "util", "resolv", "mvec", "z", "stdc++", "c++", "c++abi",
+        "gcc", "gcc_s", "gomp", "atomic", "gfortran",
+    ];
+    let stem = file
+        .strip_prefix("lib")
+        .or(file.strip_prefix("-l"))
+        .and_then(|name| name.split('.').next());
+    file.starts_with("ld-linux") || stem.is_some_and(|stem| NAMES.contains(&stem))
+}

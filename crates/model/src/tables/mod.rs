@@ -1,0 +1,16 @@
+//! Compatibility tables. Each is a file in `data/` that names its source. A version newer than
+//! a table is unknown, never broken.
+
+mod gpus;
+mod libraries;
+mod releases;
+
+pub use gpus::{Gpu, gpu, gpus, parse_gpus};
+pub use libraries::{Library, is_system_library, library, library_of_file, library_of_symbol};
+pub use releases::{
+    Major, Release, first_release_with_ptx, first_release_with_zstd, major, release, releases,
+};
+
+fn parse<T: serde::de::DeserializeOwned>(text: &str) -> T {
+    toml::from_str(text).expect("a built-in table is well formed")
+}

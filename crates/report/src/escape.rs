@@ -1,0 +1,51 @@
+//! Keeps text from being taken for anything else.
+
+/// `text` with control and direction-changing characters spelt out, so it stays one inert line.
+pub fn plain(text: &str) -> String {
+    let mut safe = String::with_capacity(text.len());
+    for c in text.chars() {
+        match c {
+            '\t' => safe.push(' '),
+            '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}' => safe.extend(c.escape_default()),
+            _ if c.is_control() => safe.extend(c.escape_default()),
+            _ => safe.push(c),
+        }
+    }
+    safe
+}
+
+/// `text` as inline Markdown that shows exactly it, also in a table.
+pub fn markdown(text: &str) -> String {
+    let mut safe = String::new();
+    for c in plain(text).chars() {
+        match c {
+            '<' => safe.push_str("&lt;"),
+            '>' => safe.push_str("&gt;"),
+            '&' => safe.push_str("&amp;"),
+            '\\' | '`' | '*' | '_' | '[' | ']' | '|' | '~' | '#' | '$' | '!' => {
+                safe.extend(['\\', c])
+            }
+            // GitHub would notify a user of that name, or make a link of an address.
+            '@' => safe.push_str("@&#8203;"),
+            '/' if safe.ends_with(":/") => safe.push_str("&#8203;/"),
+            _ => safe.push(c),
+        }
+    }
+    safe
+}
+
+/// A message as inline Markdown: what it puts between backticks is code, and all is inert.
+pub fn markdown_prose(text: &str) -> String {
+    if !text.matches('`').count().is_multiple_of(2) {
+        return markdown(text);
+    }
+    let part = |(index, part): (usize, &str)| {
+        if index % 2 == 1 { markdown_code(part) } else { markdown(part) }
+    };
+    text.split('`').enumerate().map(part).collect()
+}
+
+/// `text` as inline code.
+pub fn markdown_code(text: &str) -> String {
+    format!("<code>{}</code>", markdown(text))
+}

@@ -1,0 +1,49 @@
+//! Workflow commands, which GitHub Actions shows as annotations.
+
+use std::fmt::Write;
+
+use itertools::Itertools;
+use nvscan_model::Level;
+
+use crate::{Report, details, plain, verdict};
+
+pub fn render(report: &Report) -> String {
+    let mut text = String::new();
+    for finding in &report.findings {
+        let command = match finding.level {
+            Level::Error => "error",
+            Level::Warning => "warning",
+            Level::Note => "notice",
+        };
+        let place = finding.locations.first().map(|location| {
+            let line = location
+                .span
+                .as_ref()
+                .filter(|_| location.origin.members.is_empty())
+                .map_or(1, |span| span.line);
+            format!("file={},line={line},", property(&report.review_path(location)))
+        });
+        let details = details(finding).into_iter().map(|(name, text)| format!("{name}: {text}"));
+        let lines = [finding.message.clone()]
+            .into_iter()
+            .chain(details)
+            .chain(finding.confirmations.iter().map(verdict));
+        _ = writeln!(
+            text,
+            "::{command} {}title=nvscan {}::{}",
+            place.unwrap_or_default(),
+            finding.rule,
+            lines.map(|line| data(&line)).join("%0A")
+        );
+    }
+    _ = writeln!(text, "{}. {}", report.tally(), report.extent());
+    text
+}
+
+fn data(text: &str) -> String {
+    plain(text).replace('%', "%25")
+}
+
+fn property(text: &str) -> String {
+    data(text).replace(':', "%3A").replace(',', "%2C")
+}

@@ -1,0 +1,72 @@
+//! Writes results, one file per format. Names from scanned files are only ever written as text.
+
+mod escape;
+pub mod github;
+pub mod json;
+pub mod markdown;
+pub mod sarif;
+mod summary;
+pub mod text;
+
+use std::path::{Path, PathBuf};
+
+pub use escape::plain;
+use nvscan_model::{Finding, Location, Skipped, Totals, normalize};
+pub use summary::Coverage;
+
+/// The result of a scan.
+#[derive(Debug, Default)]
+pub struct Report {
+    pub findings: Vec<Finding>,
+    pub suppressed: Vec<Suppressed>,
+    pub totals: Totals,
+    pub coverage: Coverage,
+    pub skipped: Vec<Skipped>,
+    /// Why the job could not be done in full.
+    pub errors: Vec<Skipped>,
+    /// The absolute path of the repository, to which code review wants paths relative.
+    pub repository: PathBuf,
+}
+
+/// A finding that the configuration or the baseline hides.
+#[derive(Debug)]
+pub struct Suppressed {
+    pub finding: Finding,
+    pub reason: String,
+}
+
+impl Report {
+    /// `path` from the repository's root, if it lies there.
+    fn in_repository(&self, path: &Path) -> Option<String> {
+        let absolute = normalize(&std::path::absolute(path).ok()?);
+        Some(absolute.strip_prefix(&self.repository).ok()?.to_string_lossy().into_owned())
+    }
+
+    /// The path that code review knows a location's file by.
+    fn review_path(&self, location: &Location) -> String {
+        self.in_repository(&location.origin.path)
+            .unwrap_or_else(|| location.origin.path.display().to_string())
+    }
+}
+
+/// What follows a finding's message, each part with its name.
+fn details(finding: &Finding) -> Vec<(&'static str, String)> {
+    let symptom = finding.symptom.iter().map(|symptom| ("you would see", symptom.clone()));
+    let notes = finding.notes.iter().map(|note| ("note", note.clone()));
+    symptom.chain(notes).chain([("help", finding.help.clone())]).collect()
+}
+
+/// A confirmation without its log: "confirmed by ld (GNU ld 2.40)".
+fn verdict(confirmation: &nvscan_model::Confirmation) -> String {
+    let version = confirmation.version.iter().map(|version| format!(" ({version})"));
+    let gpu = confirmation.gpu.iter().map(|gpu| format!(" on {gpu}"));
+    let reason = confirmation.reason.iter().map(|reason| format!(": {reason}"));
+    let preposition =
+        if confirmation.status == nvscan_model::Status::Unavailable { "from" } else { "by" };
+    format!(
+        "{} {preposition} {}{}",
+        confirmation.status,
+        confirmation.by,
+        version.chain(gpu).chain(reason).collect::<String>()
+    )
+}

@@ -1,0 +1,63 @@
+//! Markdown, for a job summary or a pull request comment.
+
+use std::fmt::Write;
+
+use itertools::Itertools;
+
+use crate::escape::{markdown, markdown_code, markdown_prose};
+use crate::{Report, details, verdict};
+
+/// With these, a report stays under the 1 MiB that a GitHub job summary may have.
+const MAX_FINDINGS: usize = 200;
+const MAX_LOCATIONS: usize = 5;
+const MAX_SKIPPED: usize = 50;
+
+pub fn render(report: &Report) -> String {
+    let mut text = format!("## nvscan: {}\n\n{}", report.tally(), findings(report));
+    let skipped = report.errors.iter().chain(&report.skipped).collect_vec();
+    if !skipped.is_empty() {
+        _ = writeln!(text, "<details><summary>Not checked: {}</summary>\n", skipped.len());
+        for skipped in skipped.iter().take(MAX_SKIPPED) {
+            _ = writeln!(
+                text,
+                "- {}: {}",
+                markdown_code(&skipped.origin.to_string()),
+                markdown_prose(&skipped.reason)
+            );
+        }
+        text += "\n</details>\n\n";
+    }
+    text + &markdown(&report.extent()) + "\n"
+}
+
+pub(crate) fn findings(report: &Report) -> String {
+    let mut text = String::new();
+    for finding in report.findings.iter().take(MAX_FINDINGS) {
+        _ = writeln!(
+            text,
+            "### {}: `{}`\n\n**Cause:** {}\n",
+            finding.level,
+            finding.rule,
+            markdown_prose(&finding.message)
+        );
+        for location in finding.locations.iter().take(MAX_LOCATIONS) {
+            let member = location.origin.member().map(|member| format!("!{member}"));
+            let line = location.span.as_ref().map(|span| format!(":{}", span.line));
+            let place = report.review_path(location)
+                + &member.unwrap_or_default()
+                + &line.unwrap_or_default();
+            let label = location.label.iter().map(|label| format!(": {}", markdown_prose(label)));
+            _ = writeln!(text, "- {}{}", markdown_code(&place), label.collect::<String>());
+        }
+        let confirmations =
+            finding.confirmations.iter().map(|confirmation| ("confirm", verdict(confirmation)));
+        for (name, detail) in details(finding).into_iter().chain(confirmations) {
+            _ = writeln!(text, "- **{name}:** {}", markdown_prose(&detail));
+        }
+        text.push('\n');
+    }
+    if let Some(more @ 1..) = report.findings.len().checked_sub(MAX_FINDINGS) {
+        _ = writeln!(text, "And {more} more findings.\n");
+    }
+    text
+}

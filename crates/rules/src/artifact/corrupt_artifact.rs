@@ -1,0 +1,86 @@
+use itertools::Itertools;
+use nvscan_model::{Artifact, Experiment, Finding, ImageKind, Level, LinkInput, Location, Trial};
+
+use crate::Rule;
+use crate::engine::{Context, Outcome};
+
+pub static RULE: Rule = Rule {
+    id: "corrupt-artifact",
+    summary: "A file claims a format and breaks it",
+    symptoms: &[
+        "file too short",
+        "file format not recognized",
+        "malformed archive",
+        "device kernel image is invalid",
+        "ptxas … Parsing error",
+        "ELF load command address/offset not … aligned",
+        "Inconsistency detected by ld.so … needed != NULL",
+    ],
+    cause: "\
+A compiler was killed, a disk filled up, a download was cut short, or a tool such as patchelf or
+strip rewrote the file wrongly. The build system sees a fresh timestamp and keeps the file.",
+    fix: "\
+Delete the file and build or download it again. If a wheel repair step broke it, strip before
+running patchelf, and avoid patchelf 0.18.0.",
+    reports: "\
+An error, for an ELF or PE file, archive, fatbin, cubin, PTX module or bitcode file whose
+structure does not hold together; for a loadable segment that is not aligned; and for a library
+renamed in `DT_NEEDED` but not in the version requirements.
+
+A format is claimed only at the start of a file or member, or in a fatbin section. A magic number
+anywhere else proves nothing. Damage inside a payload is found only if the payload is opened:
+`--deep` opens them all. PTX is checked for its structure, not for its instructions.",
+    confirm: "The driver is given the damaged image. Without a GPU, ptxas is given damaged PTX.",
+    check,
+};
+
+fn check(context: &Context, outcome: &mut Outcome) {
+    let scan = context.scan;
+    let inputs = scan
+        .commands
+        .iter()
+        .flat_map(|command| command.inputs.host.iter().chain(&command.inputs.device));
+    let files = scan.files.iter().map(|file| &**file).chain(inputs.filter_map(LinkInput::artifact));
+    for artifact in
+        files.unique_by(|file| std::ptr::from_ref(*file)).flat_map(Artifact::with_members)
+    {
+        let of_symbols =
+            artifact.host.as_ref().and_then(|host| host.symbol_damage()).map(ToString::to_string);
+        if let Some(damage) = artifact.damage.first().cloned().or(of_symbols) {
+            outcome.report(finding(artifact, &damage).at([Location::new(&artifact.origin)]));
+            continue;
+        }
+        let damaged = artifact
+            .all_images()
+            .filter_map(|(container, image)| Some((container, image, image.damage()?)))
+            .collect_vec();
+        let Some(&(container, image, damage)) = damaged.first() else { continue };
+        let trial = match (container, image.stored.clone()) {
+            (None, Some(text)) if image.kind == ImageKind::Ptx => Some(Trial::Jit(text)),
+            (container, _) => container.map(|container| Trial::Load {
+                image: container.stored.clone(),
+                gpus: vec![image.arch],
+                driver_below: None,
+            }),
+        };
+        outcome.report(
+            finding(artifact, &format!("in its {} {}, {damage}", image.label(), image.kind))
+                .at(damaged.iter().map(|&(container, image, _)| {
+                    Location::new(&artifact.origin_of(container, image))
+                }))
+                .proved_by(trial.map(|trial| {
+                    Experiment::new(
+                        trial,
+                        ["Parsing error", "INVALID_IMAGE", "INVALID_PTX", "INVALID_SOURCE"],
+                    )
+                })),
+        );
+    }
+}
+
+fn finding(artifact: &Artifact, damage: &str) -> Finding {
+    let file = artifact.origin.file_name();
+    Finding::new(Level::Error, file, format!("`{file}` is damaged: {damage}"))
+        .symptom("the linker, loader or driver rejects the file")
+        .help("delete it and build or download it again; if patchelf or strip changed it, strip first and patch afterwards")
+}

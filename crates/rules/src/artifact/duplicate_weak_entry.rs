@@ -1,0 +1,93 @@
+use itertools::Itertools;
+use nvscan_model::groups::PtxModule;
+use nvscan_model::{Binding, Experiment, Finding, Level, Trial, Version};
+
+use crate::Rule;
+use crate::engine::{Context, Outcome};
+use crate::phrases::{list, names, shorten};
+
+pub static RULE: Rule = Rule {
+    id: "duplicate-weak-entry",
+    summary: "Two OptiX modules define the same template kernel",
+    symptoms: &["Symbol '…' was defined multiple times", "OPTIX_ERROR_PIPELINE_LINK_ERROR"],
+    cause: "\
+With `-rdc=true`, each file that instantiates a template kernel gets a `.weak .entry` for it. CUB
+instantiates `EmptyKernel<void>` in a header, so including Thrust is enough. CUDA's linkers merge
+weak copies. The OptiX of driver 550 does not, and `optixPipelineCreate` fails with error 7251.",
+    fix: "\
+Keep Thrust and CUB out of OptiX programs, or give each module its own
+`-DTHRUST_CUB_WRAPPED_NAMESPACE=<name>`. Make a kernel of your own `static`, or put it in an
+anonymous namespace. Modules compiled with `--optix-ir` are not affected.",
+    reports: "\
+A warning among the OptiX modules of one folder, CMake target or host binary that have one
+`.target`. It is an error with `--driver 550` or lower. It is a note where the driver must be 580
+or later (`--driver`, or PTX 9), because that OptiX accepts the copies, and among PTX files with
+no sign of OptiX. Weak kernels inside fatbins are normal, and never reported.",
+    confirm: "\
+OptiX builds a pipeline from the modules. On driver 580 that succeeds, and the status is
+`not-reproduced`.",
+    check,
+};
+
+const LAST_DRIVER_KNOWN_TO_FAIL: u32 = 550;
+const FIRST_DRIVER_KNOWN_TO_PASS: u32 = 580;
+/// No older driver compiles this PTX.
+const PTX_OF_THAT_DRIVER: Version = Version(9, 0);
+
+fn check(context: &Context, outcome: &mut Outcome) {
+    for pipeline in &context.groups.pipelines {
+        let is_weak_entry = |places: &Vec<(PtxModule, &nvscan_model::DeviceSymbol)>| {
+            places.iter().all(|(_, symbol)| symbol.is_kernel())
+                && places.iter().filter(|(_, symbol)| symbol.binding == Binding::Global).count() < 2
+        };
+        let repeated = pipeline.repeated().filter(is_weak_entry).collect_vec();
+        let Some(first) = repeated.first() else { continue };
+        let kernel = &*first[0].1.name;
+        let modules = first.iter().map(|(module, _)| module);
+
+        let level = match context.targets.driver {
+            _ if !pipeline.is_optix => Level::Note,
+            Some(..=LAST_DRIVER_KNOWN_TO_FAIL) => Level::Error,
+            Some(FIRST_DRIVER_KNOWN_TO_PASS..) => Level::Note,
+            _ if modules.clone().any(|module| module.image.version >= PTX_OF_THAT_DRIVER) => {
+                Level::Note
+            }
+            _ => Level::Warning,
+        };
+        let kernels = repeated.iter().map(|places| &*places[0].1.name);
+        let message = format!(
+            "{} each define the kernel {}; in one OptiX pipeline they fail to link on driver {LAST_DRIVER_KNOWN_TO_FAIL}",
+            list(modules.clone().map(PtxModule::label)),
+            names(kernels.clone()),
+        );
+        let help = if kernel.contains("3cub") {
+            "this is CUB's kernel, which any Thrust or CUB header brings in: remove those includes from the OptiX programs, \
+             give each module its own `-DTHRUST_CUB_WRAPPED_NAMESPACE=<name>`, or compile with `--optix-ir`"
+        } else {
+            "make the kernel `static` or put it in an anonymous namespace, or compile with `--optix-ir`"
+        };
+        let experiment = Experiment {
+            known_to_fail: Some(format!("driver {LAST_DRIVER_KNOWN_TO_FAIL}")),
+            ..Experiment::new(
+                Trial::Optix(modules.take(2).filter_map(PtxModule::for_optix).collect()),
+                ["defined multiple times"],
+            )
+        };
+        outcome.report(
+            Finding::new(level, crate::identity::of_symbol(kernel), message)
+                .at(first
+                    .iter()
+                    .map(|(module, symbol)| module.location_of(symbol).label("defined here")))
+                .symptom(format!(
+                    "optixPipelineCreate: Symbol '{}' was defined multiple times (error 7251)",
+                    shorten(kernel)
+                ))
+                .note(format!(
+                    "the OptiX of driver {FIRST_DRIVER_KNOWN_TO_PASS} accepts weak copies"
+                ))
+                .help(help)
+                .about(kernels)
+                .proved_by(experiment),
+        );
+    }
+}

@@ -1,0 +1,43 @@
+//! Rules about device links, and about OptiX pipelines, which link device code too.
+
+mod device_link_arch_mismatch;
+mod device_resource_overflow;
+mod duplicate_device_symbol;
+mod lto_missing_libnvvm;
+mod toolkit_mismatch;
+mod unresolved_device_symbol;
+
+use nvscan_model::groups::DeviceLink;
+use nvscan_model::{Experiment, Finding, Fix, Level};
+
+use crate::Rule;
+
+pub const RULES: &[&Rule] = &[
+    &device_link_arch_mismatch::RULE,
+    &device_resource_overflow::RULE,
+    &duplicate_device_symbol::RULE,
+    &lto_missing_libnvvm::RULE,
+    &toolkit_mismatch::RULE,
+    &unresolved_device_symbol::RULE,
+];
+
+/// An error that `link` fails because of `cause`, with nvlink printing one of `evidence`.
+fn failure(link: &DeviceLink, subject: &str, cause: &str, evidence: &[&str]) -> Finding {
+    let product = link.command.product();
+    Finding::new(
+        Level::Error,
+        format!("{product} {subject}"),
+        format!("the device link of `{product}` will fail: {cause}"),
+    )
+    .proved_by(Experiment::replay(link.command, evidence.iter().copied()))
+}
+
+/// The link's command without the words that `drop` picks, and with `more` at its end.
+fn edited(
+    link: &DeviceLink,
+    drop: impl Fn(&str) -> bool,
+    more: impl IntoIterator<Item = String>,
+) -> Fix {
+    let words = link.command.words.iter().filter(|word| !drop(word)).cloned().chain(more);
+    Fix { directory: link.command.directory.clone(), commands: vec![words.collect()] }
+}

@@ -1,0 +1,97 @@
+//! Runs the rules in parallel, and puts their findings in order.
+
+use std::cmp::Reverse;
+use std::collections::hash_map::Entry;
+
+use itertools::Itertools;
+use nvscan_model::groups::Groups;
+use nvscan_model::{Finding, Origin, Scan, Skipped, Targets};
+use rayon::prelude::*;
+use rustc_hash::FxHashMap;
+use sha2::{Digest, Sha256};
+
+use crate::Rule;
+use crate::artifact::corrupt_artifact;
+
+/// What a rule may look at.
+pub(crate) struct Context<'a> {
+    pub scan: &'a Scan,
+    pub targets: &'a Targets,
+    pub groups: Groups<'a>,
+}
+
+/// What rules found, and what they could not check.
+#[derive(Debug, Default)]
+pub struct Outcome {
+    pub findings: Vec<Finding>,
+    pub skipped: Vec<Skipped>,
+}
+
+impl Outcome {
+    pub(crate) fn report(&mut self, finding: Finding) {
+        self.findings.push(finding);
+    }
+
+    pub(crate) fn skip(&mut self, origin: &Origin, reason: impl ToString) {
+        self.skipped.push(Skipped::new(origin, reason));
+    }
+}
+
+/// Applies `rules` to `scan`. The result does not depend on the number of threads.
+pub fn check(scan: &Scan, targets: &Targets, rules: &[&'static Rule]) -> Outcome {
+    scan.opened_images().collect_vec().into_par_iter().for_each(|(.., image)| _ = image.code());
+    let context = Context { scan, targets, groups: Groups::of(scan) };
+    let run = |rule: &&'static Rule| {
+        let mut outcome = Outcome::default();
+        (rule.check)(&context, &mut outcome);
+        outcome.findings.iter_mut().for_each(|finding| finding.rule = rule.id);
+        outcome
+    };
+    // Damage comes last, to cover the payloads that the other rules opened.
+    let (last, first): (Vec<_>, Vec<_>) =
+        rules.iter().partition(|rule| rule.id == corrupt_artifact::RULE.id);
+    let outcomes: Vec<_> = first.par_iter().map(run).collect();
+    let outcomes = outcomes.into_iter().chain(last.iter().map(run));
+
+    let (findings, skipped): (Vec<_>, Vec<_>) =
+        outcomes.map(|outcome| (outcome.findings, outcome.skipped)).unzip();
+    let skipped = skipped.into_iter().flatten().chain(crate::gaps::of(&context));
+    Outcome {
+        findings: merge(findings.into_iter().flatten()),
+        skipped: skipped.sorted().dedup().collect(),
+    }
+}
+
+/// Makes one finding of those that say the same of several copies.
+fn merge(findings: impl Iterator<Item = Finding>) -> Vec<Finding> {
+    let mut merged = FxHashMap::default();
+    for finding in findings {
+        match merged.entry((finding.rule, finding.identity.clone(), finding.message.clone())) {
+            Entry::Vacant(entry) => _ = entry.insert(finding),
+            Entry::Occupied(mut entry) => {
+                let first = entry.get_mut();
+                first.level = first.level.max(finding.level);
+                first.locations.extend(finding.locations);
+                first.symbols.extend(finding.symbols);
+            }
+        }
+    }
+    let finish = |mut finding: Finding| {
+        finding.locations = finding.locations.into_iter().unique().collect();
+        finding.symbols = finding.symbols.into_iter().unique().collect();
+        let digest = Sha256::digest(format!("{}\0{}", finding.rule, finding.identity));
+        finding.fingerprint = digest[..8].iter().map(|byte| format!("{byte:02x}")).collect();
+        finding
+    };
+    let order = |finding: &Finding| {
+        let origin = finding.locations.first().map(|location| location.origin.clone());
+        (
+            Reverse(finding.level),
+            finding.rule,
+            origin,
+            finding.message.clone(),
+            finding.identity.clone(),
+        )
+    };
+    merged.into_values().map(finish).sorted_by_cached_key(order).collect()
+}

@@ -1,0 +1,106 @@
+use itertools::Itertools;
+use nvscan_model::{Artifact, Level, Location, demangle};
+use rustc_hash::FxHashMap;
+
+use super::undefined;
+use crate::Rule;
+use crate::engine::{Context, Outcome};
+use crate::identity::{self, is_cccl_namespace};
+use crate::phrases::{advice, shorten};
+
+pub static RULE: Rule = Rule {
+    id: "cccl-namespace-mismatch",
+    summary: "A function with Thrust or CUB types is called from a file built for other architectures or another version",
+    symptoms: &[
+        "undefined … thrust::THRUST_…",
+        "undefined … cub::CUB_…",
+        "undefined … thrust::_V_…",
+        "undefined … cub::_V_…",
+    ],
+    cause: "\
+Thrust and CUB put their version and the list of architectures into an inline namespace, such as
+`THRUST_200700_800_900_NS`, so both are part of the name of every function that takes their types.
+A `.cpp` file, which has no architectures, or a `.cu` file built with another list asks for a name
+that no object defines.",
+    fix: "\
+Keep Thrust and CUB types out of the interface, or compile both files with nvcc, one toolkit and
+one list of architectures.",
+    reports: "\
+An error if a link leaves a symbol undefined that an input defines in another such namespace; in a
+shared library, a warning. Different namespaces side by side are the intended state, and quiet.",
+    confirm: "The link runs again.",
+    check,
+};
+
+fn mentions_cccl(symbol: &str) -> bool {
+    symbol.contains("6thrust") || symbol.contains("3cub")
+}
+
+fn namespace(symbol: &str) -> String {
+    demangle(symbol)
+        .split("::")
+        .find(|part| is_cccl_namespace(part))
+        .map_or("no inline namespace".to_owned(), |part| format!("`{part}`"))
+}
+
+fn check(context: &Context, outcome: &mut Outcome) {
+    for link in context.groups.host_links.iter().filter(|link| link.has_all_files()) {
+        let wanted = link
+            .undefined
+            .iter()
+            .filter(|symbol| mentions_cccl(symbol.name) && symbol.passed_provider.is_none())
+            .collect_vec();
+        if wanted.is_empty() {
+            continue;
+        }
+        let files = link
+            .inputs
+            .iter()
+            .filter(|input| input.library().is_none())
+            .filter_map(|input| input.artifact())
+            .flat_map(Artifact::with_members);
+        let definitions = files.flat_map(|file| {
+            file.host.iter().flat_map(|host| host.definitions()).map(move |name| (name, file))
+        });
+        let twins: FxHashMap<_, _> = definitions
+            .filter(|(name, _)| mentions_cccl(name))
+            .map(|found| (identity::of_symbol(found.0), found))
+            .collect();
+
+        let crossing = wanted
+            .into_iter()
+            .filter(|symbol| twins.contains_key(&identity::of_symbol(symbol.name)))
+            .collect_vec();
+        let Some(first) = crossing.first() else { continue };
+        let function = identity::of_symbol(first.name);
+        let (twin, definer) = twins[&function];
+        let cause = format!(
+            "{} calls `{}` with {}, but {} defines it with {}",
+            link.label(first.from),
+            shorten(&function),
+            namespace(first.name),
+            definer.origin.file_name(),
+            namespace(twin),
+        );
+        let plain = "compile both files with nvcc, one toolkit and the same `-gencode` options, or keep Thrust and CUB types out of the interface";
+        let cmake = |target: &str| {
+            format!(
+                "compile both files as CUDA, with the same `CUDA_ARCHITECTURES` for `{target}` and its libraries, or keep Thrust and CUB types out of the interface"
+            )
+        };
+        outcome.report(
+            undefined::in_link(
+                link,
+                if link.rejects(first) { Level::Error } else { Level::Warning },
+                &function,
+                &crossing,
+                &cause,
+            )
+            .at([
+                Location::new(&first.from.artifact.origin).symbol(first.name).label("called here"),
+                Location::new(&definer.origin).symbol(twin).label("defined here"),
+            ])
+            .help(advice(link.command, plain, cmake)),
+        );
+    }
+}

@@ -1,0 +1,134 @@
+use std::cmp::Reverse;
+
+use itertools::Itertools;
+use nvscan_model::groups::HostLink;
+use nvscan_model::{Artifact, Experiment, Finding, HostCode, Level, Location};
+
+use crate::Rule;
+use crate::engine::{Context, Outcome};
+use crate::phrases::list;
+
+pub static RULE: Rule = Rule {
+    id: "fatbin-relocation-overflow",
+    summary: "Fatbins push a program or library past, or near, 2 GiB",
+    symptoms: &[
+        "relocation truncated to fit: R_X86_64_…",
+        "failed to convert GOTPCREL relocation",
+        "relocation overflow",
+        "relocation R_X86_64_… out of range",
+        "PC-relative offset overflow",
+    ],
+    cause: "\
+On x86-64, code reaches its data through signed 32-bit offsets. The linker places the fatbins among
+the read-only data, so with enough architectures the two end up more than 2 GiB apart.",
+    fix: "\
+Compress the fatbins (`-Xfatbin=-compress-all`, and `--compress-mode=size` from CUDA 12.8), build
+for fewer architectures, or split the library. `nvscan inspect` shows where the bytes are.",
+    reports: "\
+An error if the fatbins of the objects that a link takes pass 2 GiB by themselves, and a warning if
+they do so with the rest. A note for a link or a finished binary above 90% of the limit. Links
+with `--gc-sections` get at most a warning, and links with a linker script are not judged.",
+    confirm: "The link runs again.",
+    check,
+};
+
+const LIMIT: u64 = 1 << 31;
+const NEAR_LIMIT: u64 = LIMIT / 10 * 9;
+const HELP: &str = "compress with `-Xfatbin=-compress-all --compress-mode=size`, build for fewer architectures, or split the library";
+
+fn check(context: &Context, outcome: &mut Outcome) {
+    let links = context.groups.host_links.iter().filter(|link| !link.options.has_script);
+    let mut reported = Vec::new();
+    for link in links {
+        if let Some(finding) = of_link(link) {
+            reported.push(link.command.product());
+            outcome.report(finding);
+        }
+    }
+    for file in
+        context.scan.files.iter().filter(|file| !reported.contains(&file.origin.file_name()))
+    {
+        if let Some((total, _)) = file
+            .linked()
+            .and_then(|host| sizes([host].into_iter()))
+            .filter(|(total, _)| *total < LIMIT)
+        {
+            outcome.report(
+                finding(Level::Note, file.origin.file_name(), total, [&**file].into_iter())
+                    .at([Location::new(&file.origin)]),
+            );
+        }
+    }
+}
+
+/// All bytes and fatbin bytes, if they are near the limit and fatbins have a real part in that.
+fn sizes<'a>(hosts: impl Iterator<Item = &'a HostCode>) -> Option<(u64, u64)> {
+    let hosts = hosts.filter(|host| host.machine == HostCode::X86_64);
+    let (total, fatbins) = hosts.fold((0_u64, 0_u64), |sum, host| {
+        (sum.0.saturating_add(host.near_bytes), sum.1.saturating_add(host.fatbin_bytes))
+    });
+    (total > NEAR_LIMIT && fatbins > total / 4).then_some((total, fatbins))
+}
+
+fn of_link(link: &HostLink) -> Option<Finding> {
+    let (total, fatbins) = sizes(link.objects.iter().map(|object| object.host))?;
+    let level = match (fatbins >= LIMIT && !link.options.collects_sections, total >= LIMIT) {
+        (true, _) => Level::Error,
+        (false, true) => Level::Warning,
+        (false, false) => Level::Note,
+    };
+    let experiment = Experiment::replay(
+        link.command,
+        ["truncated to fit", "overflow", "out of range", "GOTPCREL"],
+    );
+    let finding = finding(
+        level,
+        link.command.product(),
+        total,
+        link.objects.iter().map(|object| object.artifact),
+    );
+    Some(
+        finding
+            .at([link.command.location()])
+            .proved_by((level > Level::Note).then_some(experiment)),
+    )
+}
+
+fn finding<'a>(
+    level: Level,
+    product: &str,
+    total: u64,
+    objects: impl Iterator<Item = &'a Artifact>,
+) -> Finding {
+    let outcome = match level {
+        Level::Error => "will not link: fatbins take it past",
+        Level::Warning => {
+            "will not link unless the linker merges or discards enough: fatbins take it past"
+        }
+        Level::Note => "is close to",
+    };
+    let by_arch = objects
+        .flat_map(Artifact::all_images)
+        .map(|(_, image)| (image.label(), image.stored_size))
+        .into_grouping_map()
+        .sum();
+    let largest = by_arch
+        .into_iter()
+        .sorted_by_key(|(label, size)| (Reverse(*size), label.clone()))
+        .map(|(label, size)| format!("{label} ({} MiB)", size >> 20));
+    Finding::new(
+        level,
+        product,
+        format!(
+            "`{product}` {outcome} the 2048 MiB that 32-bit offsets span, at {} MiB",
+            total >> 20
+        ),
+    )
+    .symptom("relocation truncated to fit: R_X86_64_PC32")
+    .note(
+        Some(list(largest))
+            .filter(|largest| !largest.is_empty())
+            .map(|largest| format!("the largest parts are {largest}")),
+    )
+    .help(HELP)
+}

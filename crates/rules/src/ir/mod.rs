@@ -1,0 +1,5 @@
+//! Rules about NVVM IR.
+
+use crate::Rule;
+
+pub const RULES: &[&Rule] = &[];

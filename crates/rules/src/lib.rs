@@ -1,0 +1,26 @@
+//! The rules: facts in, findings out. Each is one file that also holds its page.
+
+mod artifact;
+mod device_link;
+mod engine;
+mod gaps;
+mod host_link;
+mod identity;
+mod ir;
+mod phrases;
+mod rule;
+
+pub use engine::{Outcome, check};
+pub use rule::{Rule, explaining};
+
+/// Every rule, sorted by id.
+pub fn all() -> Vec<&'static Rule> {
+    let mut rules = [artifact::RULES, device_link::RULES, host_link::RULES, ir::RULES].concat();
+    rules.sort_by_key(|rule| rule.id);
+    rules
+}
+
+/// The rule with this id.
+pub fn find(id: &str) -> Option<&'static Rule> {
+    all().into_iter().find(|rule| rule.id == id)
+}

@@ -1,0 +1,91 @@
+//! The cases of `corpus/*/cases.toml`. `corpus/README.md` describes the keys.
+
+use std::path::{Path, PathBuf};
+
+use serde_json::Value;
+
+use super::{findings, report};
+
+#[derive(Debug, serde::Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Case {
+    /// The rule's folder, in which everything runs.
+    #[serde(skip)]
+    pub folder: PathBuf,
+    pub name: String,
+    pub scan: Option<String>,
+    pub link: Option<String>,
+    #[serde(default)]
+    pub expect: Vec<String>,
+    #[serde(default)]
+    pub mentions: Vec<String>,
+    pub judge: Option<String>,
+    pub tool: String,
+    pub says: Option<String>,
+    pub confirm: Option<String>,
+    #[serde(default)]
+    pub gpu: bool,
+    #[serde(default)]
+    pub real_only: bool,
+}
+
+/// The rule folders of a corpus, sorted.
+pub fn folders(corpus: &Path) -> Vec<PathBuf> {
+    let mut folders: Vec<_> = corpus
+        .read_dir()
+        .unwrap()
+        .map(|entry| entry.unwrap().path())
+        .filter(|path| path.join("cases.toml").exists())
+        .collect();
+    folders.sort();
+    folders
+}
+
+pub fn of(folder: &Path) -> Vec<Case> {
+    #[derive(serde::Deserialize)]
+    struct File {
+        case: Vec<Case>,
+    }
+    let text = std::fs::read_to_string(folder.join("cases.toml")).unwrap();
+    let file: File =
+        toml::from_str(&text).unwrap_or_else(|error| panic!("{}: {error}", folder.display()));
+    file.case.into_iter().map(|case| Case { folder: folder.to_owned(), ..case }).collect()
+}
+
+impl Case {
+    pub fn title(&self) -> String {
+        format!("{}: {}", self.folder.file_name().unwrap().display(), self.name)
+    }
+
+    /// nvscan's arguments.
+    pub fn arguments(&self) -> Vec<String> {
+        let link = self.link.iter().map(|command| format!("link -- {command}"));
+        shlex::split(&self.scan.iter().cloned().chain(link).collect::<Vec<_>>().join(" ")).unwrap()
+    }
+
+    pub fn report(&self, options: &[&str]) -> Value {
+        report(&self.folder, options.iter().map(ToString::to_string).chain(self.arguments()))
+    }
+
+    /// How `report` differs from what the case expects.
+    pub fn mismatch(&self, report: &Value) -> Option<String> {
+        let text = report["findings"].to_string();
+        let agrees = findings(report) == self.expect
+            && self.mentions.iter().all(|part| text.contains(part))
+            && report["errors"][0].is_null();
+        (!agrees).then(|| {
+            format!(
+                "{}: expected {:?} mentioning {:?}, got {report:#}",
+                self.title(),
+                self.expect,
+                self.mentions
+            )
+        })
+    }
+}
+
+#[track_caller]
+pub fn assert_none(problems: impl IntoIterator<Item = String>) {
+    let problems: Vec<_> = problems.into_iter().collect();
+    assert!(problems.is_empty(), "{}", problems.join("\n\n"));
+}

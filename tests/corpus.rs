@@ -1,0 +1,35 @@
+//! nvscan on the committed fixtures, against the recorded verdicts of the real tools.
+
+mod common;
+
+use common::{cases, corpus};
+
+#[test]
+fn every_case_gives_its_expected_findings() {
+    let all = cases::folders(&corpus()).into_iter().flat_map(|folder| cases::of(&folder));
+    cases::assert_none(
+        all.filter(|case| !case.real_only).filter_map(|case| case.mismatch(&case.report(&[]))),
+    );
+}
+
+#[test]
+#[ignore = "the corpus is incomplete"]
+fn every_rule_has_a_failing_case_and_a_healthy_twin() {
+    let incomplete = nvscan_rules::all().into_iter().filter(|rule| {
+        let folder = corpus().join(rule.id);
+        let cases =
+            if folder.join("cases.toml").exists() { cases::of(&folder) } else { Vec::new() };
+        !cases.iter().any(|case| case.expect.iter().any(|finding| finding.ends_with(rule.id)))
+            || !cases.iter().any(|case| case.expect.is_empty() && case.says.is_none())
+    });
+    cases::assert_none(incomplete.map(|rule| format!("corpus/{} lacks one", rule.id)));
+}
+
+#[test]
+fn no_error_is_expected_where_the_tool_succeeds() {
+    let all = cases::folders(&corpus()).into_iter().flat_map(|folder| cases::of(&folder));
+    let unfounded = all.filter(|case| {
+        case.says.is_none() && case.expect.iter().any(|finding| finding.starts_with("error"))
+    });
+    cases::assert_none(unfounded.map(|case| case.title()));
+}

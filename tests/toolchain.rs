@@ -1,0 +1,67 @@
+//! Rebuilds the corpus with real toolkits, libraries and headers, and compares each prediction
+//! with the real tool. `NVSCAN_RULE=<id>` picks one folder.
+
+mod common;
+
+use common::cases::{self, Case};
+use common::{copy, corpus, shell, toolkit};
+use rayon::prelude::*;
+
+#[test]
+#[ignore = "needs the toolkits of corpus/install-toolkits.sh"]
+fn predictions_match_the_real_tools() {
+    let scratch = tempfile::tempdir().unwrap();
+    let copied = scratch.path().join("corpus");
+    copy(&corpus(), &copied);
+    std::fs::remove_dir_all(copied.join("toolkit")).unwrap();
+    for version in ["12.0", "12.8", "13.2"] {
+        let skeleton = copied.join("toolkit").join(version);
+        std::fs::create_dir_all(&skeleton).unwrap();
+        for (name, real) in [("bin", "bin"), ("lib", "targets/x86_64-linux/lib"), ("nvvm", "nvvm")]
+        {
+            std::os::unix::fs::symlink(toolkit(version).join(real), skeleton.join(name)).unwrap();
+        }
+    }
+
+    let mut folders = cases::folders(&copied);
+    folders
+        .retain(|folder| std::env::var("NVSCAN_RULE").map_or(true, |rule| folder.ends_with(rule)));
+    assert!(!folders.is_empty());
+    let problems = folders.par_iter().flat_map_iter(|folder| {
+        shell(folder, "[ ! -f build.sh ] || REAL=1 bash build.sh").expect_success();
+        cases::of(folder).into_iter().flat_map(|case| disagreements(&case))
+    });
+    cases::assert_none(problems.collect::<Vec<_>>());
+}
+
+fn disagreements(case: &Case) -> Vec<String> {
+    let mut problems = Vec::from_iter(case.mismatch(&case.report(&[])));
+    if let Some(status) = case.confirm.as_ref().filter(|_| !case.gpu) {
+        let toolkit = toolkit("12.8");
+        let mut command = std::process::Command::new(common::NVSCAN);
+        command
+            .current_dir(&case.folder)
+            .env("CUDA_HOME", toolkit)
+            .args(["--confirm", "--format=json"])
+            .args(case.arguments());
+        let confirmation = &common::Run::of(&mut command).json()["findings"][0]["confirmation"];
+        problems.extend(
+            (confirmation["status"] != **status)
+                .then(|| format!("{}: expected {status}, got {confirmation:#}", case.title())),
+        );
+    }
+    if let Some(judge) = case.judge.as_ref().or(case.link.as_ref()).filter(|_| !case.gpu) {
+        let run = shell(&case.folder, judge);
+        let agrees = case.says.as_ref().map_or(run.succeeded(), |says| run.log().contains(says));
+        problems.extend((!agrees).then(|| {
+            format!(
+                "{}: {} should say {:?}, but said {}",
+                case.title(),
+                case.tool,
+                case.says,
+                run.log()
+            )
+        }));
+    }
+    problems
+}
