@@ -1,6 +1,7 @@
 //! `nvscan PATH...` and `nvscan link`: from facts to a report and an exit status.
 
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use anyhow::Result;
 use indicatif::{ProgressBar, ProgressStyle};
@@ -13,13 +14,13 @@ use crate::settings::{Format, RuleId};
 use crate::{Exit, output, suppression};
 
 pub fn paths(paths: &[PathBuf], config: &Config) -> Result<Exit> {
-    finish(collect(paths, config), config)
+    finish(collect(paths, config), paths, config)
 }
 
 pub fn link(words: &[String], config: &Config) -> Result<Exit> {
     let options =
         nvscan_collect::Options { toolkit: config.targets.toolkit.as_ref(), ..Default::default() };
-    finish(Box::leak(Box::new(nvscan_collect::link(words, options))), config)
+    finish(Box::leak(Box::new(nvscan_collect::link(words, options))), &[], config)
 }
 
 /// Reads `paths`. The facts live until the process ends, which frees them faster than dropping.
@@ -87,7 +88,7 @@ pub fn errors(scan: &Scan) -> Vec<Skipped> {
     errors
 }
 
-fn finish(scan: &Scan, config: &Config) -> Result<Exit> {
+fn finish(scan: &Scan, paths: &[PathBuf], config: &Config) -> Result<Exit> {
     let settings = &config.settings;
     let mut report = report(scan, config);
     match (&config.write_baseline, &settings.baseline) {
@@ -99,6 +100,22 @@ fn finish(scan: &Scan, config: &Config) -> Result<Exit> {
         }
         (None, Some(path)) => Baseline::read(path)?.apply(&mut report),
         _ => {}
+    }
+    if settings.confirm {
+        // The sources of a tree, and a configuration file's neighbours, may have come with it.
+        let beside_config = config.file.iter().map(|file| file.path.with_file_name("."));
+        let sources = scan.trees.iter().filter_map(|tree| tree.source.clone());
+        let scanned: Vec<_> = paths.iter().cloned().chain(sources).chain(beside_config).collect();
+        let time_limit = Duration::from_secs(settings.confirm_timeout.unwrap_or(120).into());
+        nvscan_confirm::confirm(
+            &mut report.findings,
+            &nvscan_confirm::Options {
+                targets: &config.targets,
+                scanned: &scanned,
+                worker: &std::env::current_exe()?,
+                time_limit,
+            },
+        );
     }
 
     let text = match settings.format.unwrap_or_default() {

@@ -28,6 +28,12 @@ enum Exit {
 }
 
 fn main() -> ExitCode {
+    if std::env::args_os()
+        .nth(1)
+        .is_some_and(|argument| argument == nvscan_confirm::worker::ARGUMENT)
+    {
+        return nvscan_confirm::worker::serve().map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS);
+    }
     if let Some(status) = launcher::run_if_asked() {
         return status;
     }

@@ -81,6 +81,7 @@ pub fn tidy_up_on_signals() {
         // Past a limit on file size, the write itself fails and says so.
         if let Some(signal) = signals.forever().find(|&signal| signal != SIGXFSZ) {
             let _writing = WRITING.lock();
+            nvscan_confirm::abandon();
             complain("interrupted");
             std::process::exit(128 + signal);
         }

@@ -12,7 +12,7 @@ use serde_json::Value;
 pub const NVSCAN: &str = env!("CARGO_BIN_EXE_nvscan");
 
 pub fn repository() -> PathBuf {
-    // Cargo runs tests there, and so does whoever carries a test binary to a GPU machine.
+    // Cargo runs tests there. Unlike a compiled-in path, this holds for a copied test binary.
     std::env::current_dir().unwrap()
 }
 

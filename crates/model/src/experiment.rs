@@ -35,8 +35,8 @@ pub enum Trial {
     /// The link runs again, into a temporary folder. A shared library may then leave no symbol
     /// undefined, which shows at link time what it would hit when it is loaded.
     Replay(Arc<Command>),
-    /// The host linker looks for the undefined symbols of a finished library.
-    Resolve(Stored),
+    /// The host linker looks for the undefined symbols of finished libraries, among themselves.
+    Resolve(Vec<Stored>),
 }
 
 impl Experiment {

@@ -15,11 +15,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     println!("producer  {:?} {:?}", module.producer, module.idents);
     println!("version   {:?}", module.nvvmir_version);
     for definition in &module.definitions {
-        let kind = if definition.is_kernel {
-            "kernel"
-        } else {
-            "defines"
-        };
+        let kind = if definition.is_kernel { "kernel" } else { "defines" };
         println!("{kind:9} {} ({:?})", definition.name, definition.linkage);
     }
     Ok(())

@@ -38,9 +38,7 @@ pub(crate) fn apply<'m>(module: &mut Module, nodes: impl Fn(&str) -> Vec<Vec<Ope
     let mut kernels = HashSet::new();
     for node in nodes("nvvm.annotations") {
         if let [Symbol(name), ref properties @ ..] = node[..]
-            && properties
-                .chunks(2)
-                .any(|pair| matches!(pair, [Text("kernel"), Integer(1)]))
+            && properties.chunks(2).any(|pair| matches!(pair, [Text("kernel"), Integer(1)]))
         {
             kernels.insert(name);
         }

@@ -39,18 +39,12 @@ impl<'a> Module<'a> {
     /// Any balanced text reads as a module, so ask [`is_text`](crate::is_text) first about bytes
     /// of unknown kind.
     pub fn parse(bytes: &'a [u8]) -> Result<Self, Error> {
-        if bitcode::is_bitcode(bytes) {
-            bitcode::parse(bytes)
-        } else {
-            text::parse(bytes)
-        }
+        if bitcode::is_bitcode(bytes) { bitcode::parse(bytes) } else { text::parse(bytes) }
     }
 
     /// Whether the triple names NVIDIA's GPUs.
     pub fn is_nvptx(&self) -> bool {
-        self.triple
-            .as_ref()
-            .is_some_and(|triple| triple.starts_with("nvptx"))
+        self.triple.as_ref().is_some_and(|triple| triple.starts_with("nvptx"))
     }
 
     pub(crate) fn note_syntax(&mut self, name: &'static str, line: Option<u32>) {

@@ -30,9 +30,7 @@ pub struct OpaqueHeader {
 impl OpaqueHeader {
     /// Reads the header at the start of `bytes`, if there is one.
     pub fn parse(bytes: &[u8]) -> Option<Self> {
-        let header = bytes
-            .first_chunk::<HEADER_SIZE>()
-            .filter(|h| h.starts_with(&MAGIC))?;
+        let header = bytes.first_chunk::<HEADER_SIZE>().filter(|h| h.starts_with(&MAGIC))?;
         let level = match u16::from_le_bytes([header[14], header[15]]) {
             1 => Level::Lto,
             2 => Level::Optix,
@@ -40,13 +38,9 @@ impl OpaqueHeader {
         };
         let start = u16::from_le_bytes([header[12], header[13]]);
         let end = u32::from_le_bytes([header[16], header[17], header[18], header[19]]);
-        let (pairs, _) = bytes
-            .get(start.into()..usize::try_from(end).ok()?)?
-            .as_chunks::<4>();
+        let (pairs, _) = bytes.get(start.into()..usize::try_from(end).ok()?)?.as_chunks::<4>();
         let value = |tag: u16| {
-            let pair = pairs
-                .iter()
-                .find(|pair| pair.starts_with(&tag.to_le_bytes()))?;
+            let pair = pairs.iter().find(|pair| pair.starts_with(&tag.to_le_bytes()))?;
             Some(u32::from(u16::from_le_bytes([pair[2], pair[3]])))
         };
         Some(Self {

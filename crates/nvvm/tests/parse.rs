@@ -7,15 +7,9 @@ const BITCODE: &[u8] = include_bytes!("data/sample.bc");
 fn assert_is_sample(bytes: &[u8]) {
     let module = Module::parse(bytes).unwrap();
     assert_eq!(module.triple.as_deref(), Some("nvptx64-nvidia-cuda"));
-    assert_eq!(
-        module.layout.as_deref(),
-        Some("e-i64:64-i128:128-v16:16-v32:32-n16:32:64")
-    );
+    assert_eq!(module.layout.as_deref(), Some("e-i64:64-i128:128-v16:16-v32:32-n16:32:64"));
     assert_eq!(module.idents, ["sample 1.0"]);
-    assert_eq!(
-        (module.nvvmir_version, module.debug_version),
-        (Some((2, 0)), Some((3, 1)))
-    );
+    assert_eq!((module.nvvmir_version, module.debug_version), (Some((2, 0)), Some((3, 1))));
     assert!(!module.opaque_pointers);
     let definitions = module.definitions.iter();
     assert_eq!(
@@ -35,13 +29,7 @@ fn assert_is_sample(bytes: &[u8]) {
 fn text_and_bitcode_agree() {
     assert_is_sample(TEXT.as_bytes());
     assert_is_sample(BITCODE);
-    assert!(
-        Module::parse(BITCODE)
-            .unwrap()
-            .producer
-            .unwrap()
-            .starts_with("LLVM14.")
-    );
+    assert!(Module::parse(BITCODE).unwrap().producer.unwrap().starts_with("LLVM14."));
 }
 
 #[test]
@@ -49,10 +37,7 @@ fn text_may_have_a_byte_order_mark_crlf_and_a_final_nul() {
     let text = format!("\u{feff}{}\0", TEXT.replace('\n', "\r\n"));
     assert!(is_text(text.as_bytes()));
     assert_is_sample(text.as_bytes());
-    assert_eq!(
-        Module::parse(text.as_bytes()).unwrap().lines.layout,
-        Some(2)
-    );
+    assert_eq!(Module::parse(text.as_bytes()).unwrap().lines.layout, Some(2));
 }
 
 #[test]
@@ -67,10 +52,7 @@ fn bitcode_may_be_wrapped_and_padded() {
 fn a_function_defined_twice_is_listed_twice() {
     let text = b"define void @f() { ret void }\n\ndefine void @f(ptr %p) { ret void }";
     let module = Module::parse(text).unwrap();
-    assert_eq!(
-        Vec::from_iter(module.definitions.iter().map(|d| d.line)),
-        [Some(1), Some(3)]
-    );
+    assert_eq!(Vec::from_iter(module.definitions.iter().map(|d| d.line)), [Some(1), Some(3)]);
 }
 
 #[test]
@@ -86,12 +68,7 @@ fn syntax_is_listed_at_its_first_use() {
     let module = Module::parse(text).unwrap();
     assert!(module.opaque_pointers);
     assert_eq!(
-        Vec::from_iter(
-            module
-                .syntax
-                .iter()
-                .map(|syntax| (syntax.name, syntax.line.unwrap()))
-        ),
+        Vec::from_iter(module.syntax.iter().map(|syntax| (syntax.name, syntax.line.unwrap()))),
         [
             ("byval", 2),
             ("noundef", 3),
@@ -104,11 +81,7 @@ fn syntax_is_listed_at_its_first_use() {
 
 #[test]
 fn only_ir_is_text() {
-    for ir in [
-        "; c\n%pair = type { i32 }",
-        "@g = internal global i32 0",
-        "declare i32 @f(i32)",
-    ] {
+    for ir in ["; c\n%pair = type { i32 }", "@g = internal global i32 0", "declare i32 @f(i32)"] {
         assert!(is_text(ir.as_bytes()), "{ir}");
     }
     for other in [
@@ -125,12 +98,7 @@ fn only_ir_is_text() {
 
 #[test]
 fn errors_say_where() {
-    assert_eq!(
-        Module::parse(b"target triple = \"nvptx")
-            .unwrap_err()
-            .offset,
-        16
-    );
+    assert_eq!(Module::parse(b"target triple = \"nvptx").unwrap_err().offset, 16);
     assert_eq!(Module::parse(b"define void @f() {").unwrap_err().offset, 18);
     let cut = Module::parse(&BITCODE[..200]).unwrap_err();
     assert_eq!(cut.reason, "the bitcode is cut short");
@@ -138,16 +106,10 @@ fn errors_say_where() {
 
 #[test]
 fn opaque_header_gives_level_version_and_target() {
-    let mut bytes = vec![
-        0xED, 0x43, 0x4E, 0x7F, 1, 64, 2, 89, 3, 2, 7, 0, 24, 0, 1, 0,
-    ];
+    let mut bytes = vec![0xED, 0x43, 0x4E, 0x7F, 1, 64, 2, 89, 3, 2, 7, 0, 24, 0, 1, 0];
     bytes.extend([32, 0, 0, 0, 36, 0, 0, 0, 1, 0, 0x84, 0x03, 0x20, 0, 1, 0]);
-    let expected = OpaqueHeader {
-        level: Level::Lto,
-        version: (1, 64),
-        sm: Some(90),
-        arch_specific: true,
-    };
+    let expected =
+        OpaqueHeader { level: Level::Lto, version: (1, 64), sm: Some(90), arch_specific: true };
     assert_eq!(OpaqueHeader::parse(&bytes), Some(expected));
     assert_eq!(OpaqueHeader::parse(&bytes[..30]), None);
 }

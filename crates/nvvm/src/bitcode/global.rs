@@ -52,10 +52,7 @@ impl<'a> Global<'a> {
     pub fn add_to(&self, module: &mut Module<'a>) {
         let name = self.name.clone();
         if !self.is_defined {
-            module.declarations.push(Declaration {
-                name,
-                is_weak: self.linkage == EXTERN_WEAK,
-            });
+            module.declarations.push(Declaration { name, is_weak: self.linkage == EXTERN_WEAK });
             return;
         }
         let linkage = match self.linkage {
@@ -65,18 +62,8 @@ impl<'a> Global<'a> {
             12 => Linkage::AvailableExternally,
             _ => Linkage::External,
         };
-        let Self {
-            is_function,
-            is_kernel,
-            ..
-        } = *self;
-        module.definitions.push(Definition {
-            name,
-            linkage,
-            is_function,
-            is_kernel,
-            line: None,
-        });
+        let Self { is_function, is_kernel, .. } = *self;
+        module.definitions.push(Definition { name, linkage, is_function, is_kernel, line: None });
     }
 }
 
@@ -86,15 +73,9 @@ pub(super) fn name_all<'a>(globals: &mut [Global<'a>], table: &'a [u8]) -> Resul
     let mut room = table.len();
     for global in globals {
         let (start, length) = global.name_span;
-        let overrun = Error {
-            offset: global.offset,
-            reason: "a name overruns the string table",
-        };
+        let overrun = Error { offset: global.offset, reason: "a name overruns the string table" };
         room = room.checked_sub(length).ok_or(overrun)?;
-        let name = table
-            .get(start..)
-            .and_then(|rest| rest.get(..length))
-            .ok_or(overrun)?;
+        let name = table.get(start..).and_then(|rest| rest.get(..length)).ok_or(overrun)?;
         global.name = String::from_utf8_lossy(name);
     }
     Ok(())

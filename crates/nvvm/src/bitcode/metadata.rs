@@ -33,8 +33,7 @@ impl<'a> Metadata<'a> {
             (code::NODE | code::DISTINCT_NODE, ids) => self.entries.push(Entry::Node(ids.into())),
             (code::NAME, _) => self.pending_name = record.text(0),
             (code::NAMED_NODE, ids) => {
-                self.named
-                    .insert(std::mem::take(&mut self.pending_name), ids.into());
+                self.named.insert(std::mem::take(&mut self.pending_name), ids.into());
             }
             (code::KIND | code::GLOBAL_ATTACHMENT | code::INDEX_OFFSET | code::INDEX, _) => {}
             _ => self.entries.push(Entry::Other),
@@ -45,15 +44,11 @@ impl<'a> Metadata<'a> {
     /// The blob holds `count` lengths and then, from `start`, the characters.
     fn read_strings(&mut self, record: &Record<'a, '_>, count: u64, start: u64) -> Result<()> {
         let overrun = record.error("a metadata string overruns its record");
-        let (lengths, mut rest) = record
-            .blob
-            .split_at_checked(start as usize)
-            .ok_or(overrun)?;
+        let (lengths, mut rest) = record.blob.split_at_checked(start as usize).ok_or(overrun)?;
         let mut lengths = Bits::new(lengths, record.offset);
         for _ in 0..count {
             let text = rest.split_off(..lengths.vbr(6)? as usize).ok_or(overrun)?;
-            self.entries
-                .push(Entry::Text(String::from_utf8_lossy(text)));
+            self.entries.push(Entry::Text(String::from_utf8_lossy(text)));
         }
         Ok(())
     }

@@ -23,10 +23,8 @@ pub fn is_bitcode(bytes: &[u8]) -> bool {
 }
 
 pub(crate) fn parse(bytes: &[u8]) -> Result<Module<'_>> {
-    let bits = bitstream(bytes).ok_or(Error {
-        offset: 0,
-        reason: "the wrapper holds no bitcode",
-    })?;
+    let bits =
+        bitstream(bytes).ok_or(Error { offset: 0, reason: "the wrapper holds no bitcode" })?;
     let mut stream = Block::top_level(bits);
     let mut info = BlockInfo::default();
     let mut reader = Reader::default();
@@ -63,11 +61,8 @@ pub(crate) fn parse(bytes: &[u8]) -> Result<Module<'_>> {
 /// The bits after the magic number.
 fn bitstream(bytes: &[u8]) -> Option<Bits<'_>> {
     let word = |at: usize| Some(u32::from_le_bytes(*bytes.get(at..)?.first_chunk()?) as usize);
-    let (start, size) = if bytes.starts_with(WRAPPER_MAGIC) {
-        (word(8)?, word(12)?)
-    } else {
-        (0, bytes.len())
-    };
+    let (start, size) =
+        if bytes.starts_with(WRAPPER_MAGIC) { (word(8)?, word(12)?) } else { (0, bytes.len()) };
     let stream = bytes.get(start..)?.get(..size)?.strip_prefix(MAGIC)?;
     Some(Bits::new(stream, start + MAGIC.len()))
 }
@@ -157,9 +152,7 @@ impl<'a> Reader<'a> {
                 | module::ALIAS
                 | module::IFUNC,
                 _,
-            ) => self
-                .globals
-                .push(Global::read(&record, self.has_string_table)?),
+            ) => self.globals.push(Global::read(&record, self.has_string_table)?),
             (block::VALUE_SYMTAB, symtab::ENTRY, &[id, ..]) => self.name(id, record.text(1)),
             (block::VALUE_SYMTAB, symtab::FUNCTION_ENTRY, &[id, ..]) => {
                 self.name(id, record.text(2));
@@ -169,8 +162,7 @@ impl<'a> Reader<'a> {
             // The lowest bit is the sign.
             (block::CONSTANTS, constant::INTEGER, &[value]) if value & 1 == 0 => {
                 let value = u32::try_from(value >> 1);
-                self.constants
-                    .push(value.map_or(Operand::Other, Operand::Integer));
+                self.constants.push(value.map_or(Operand::Other, Operand::Integer));
             }
             (block::CONSTANTS, ..) => self.constants.push(Operand::Other),
             (block::METADATA, ..) => self.metadata.read(record)?,
@@ -186,13 +178,7 @@ impl<'a> Reader<'a> {
     }
 
     fn finish(self) -> Module<'a> {
-        let Self {
-            mut module,
-            globals,
-            constants,
-            metadata,
-            ..
-        } = self;
+        let Self { mut module, globals, constants, metadata, .. } = self;
         for global in &globals {
             global.add_to(&mut module);
         }

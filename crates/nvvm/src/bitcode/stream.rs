@@ -45,10 +45,7 @@ pub(super) struct Bits<'a> {
 
 impl<'a> Bits<'a> {
     pub fn new(bytes: &'a [u8], offset: usize) -> Self {
-        Self {
-            cursor: Cursor::new(bytes),
-            end: offset + bytes.len(),
-        }
+        Self { cursor: Cursor::new(bytes), end: offset + bytes.len() }
     }
 
     fn offset(&self) -> usize {
@@ -56,10 +53,7 @@ impl<'a> Bits<'a> {
     }
 
     fn error(&self, reason: &'static str) -> Error {
-        Error {
-            offset: self.offset(),
-            reason,
-        }
+        Error { offset: self.offset(), reason }
     }
 
     fn cut_short(&self) -> Error {
@@ -87,10 +81,7 @@ impl<'a> Bits<'a> {
     fn aligned_bytes(&mut self, count: u64) -> Result<&'a [u8]> {
         self.align()?;
         let count = u32::try_from(count).map_err(|_| self.cut_short())?;
-        let bytes = self
-            .cursor
-            .read_bytes(count as usize)
-            .map_err(|_| self.cut_short())?;
+        let bytes = self.cursor.read_bytes(count as usize).map_err(|_| self.cut_short())?;
         self.align()?;
         Ok(bytes)
     }
@@ -153,20 +144,12 @@ pub(super) struct Record<'a, 'block> {
 
 impl Record<'_, '_> {
     pub fn error(&self, reason: &'static str) -> Error {
-        Error {
-            offset: self.offset,
-            reason,
-        }
+        Error { offset: self.offset, reason }
     }
 
     /// The fields from `start` on, as characters.
     pub fn text(&self, start: usize) -> String {
-        let bytes: Vec<u8> = self
-            .fields
-            .iter()
-            .skip(start)
-            .map(|&field| field as u8)
-            .collect();
+        let bytes: Vec<u8> = self.fields.iter().skip(start).map(|&field| field as u8).collect();
         String::from_utf8_lossy(&bytes).into_owned()
     }
 }
@@ -187,13 +170,7 @@ impl<'a> Block<'a> {
     }
 
     fn new(id: u64, bits: Bits<'a>, id_width: u8) -> Self {
-        Self {
-            id,
-            bits,
-            id_width,
-            abbreviations: Vec::new(),
-            values: Vec::new(),
-        }
+        Self { id, bits, id_width, abbreviations: Vec::new(), values: Vec::new() }
     }
 
     pub fn error(&self, reason: &'static str) -> Error {
@@ -247,10 +224,7 @@ impl<'a> Block<'a> {
             match (self.bits.fixed(self.id_width)?, subject) {
                 (END_BLOCK, _) => return Ok(()),
                 (DEFINE_ABBREVIATION, Some(id)) => {
-                    info.0
-                        .entry(id)
-                        .or_default()
-                        .push(self.bits.abbreviation()?);
+                    info.0.entry(id).or_default().push(self.bits.abbreviation()?);
                 }
                 (UNABBREVIATED, _) => {
                     let record = self.record(UNABBREVIATED, info)?;
@@ -285,27 +259,16 @@ impl<'a> Block<'a> {
                 }
             }
         }
-        let (&code, fields) = self.values.split_first().ok_or(Error {
-            offset,
-            reason: "a record has no code",
-        })?;
-        Ok(Record {
-            code,
-            fields,
-            blob,
-            offset,
-        })
+        let (&code, fields) =
+            self.values.split_first().ok_or(Error { offset, reason: "a record has no code" })?;
+        Ok(Record { code, fields, blob, offset })
     }
 
     /// Shared abbreviations are numbered first, then the block's own.
     fn abbreviation(&self, id: u64, info: &BlockInfo) -> Result<Abbreviation> {
         let shared = info.0.get(&self.id).into_iter().flatten();
-        let found = shared
-            .chain(&self.abbreviations)
-            .nth((id - UNABBREVIATED - 1) as usize);
-        found
-            .cloned()
-            .ok_or_else(|| self.error("a record uses an undefined abbreviation"))
+        let found = shared.chain(&self.abbreviations).nth((id - UNABBREVIATED - 1) as usize);
+        found.cloned().ok_or_else(|| self.error("a record uses an undefined abbreviation"))
     }
 
     fn read_array(&mut self, encoding: Encoding) -> Result<()> {

@@ -40,11 +40,7 @@ pub(super) struct Lexer<'a> {
 impl<'a> Lexer<'a> {
     pub fn new(text: &'a [u8]) -> Self {
         let rest = text.strip_prefix(BYTE_ORDER_MARK).unwrap_or(text);
-        Self {
-            length: text.len(),
-            rest,
-            line: 1,
-        }
+        Self { length: text.len(), rest, line: 1 }
     }
 
     pub fn next(&mut self) -> Result<Token<'a>> {
@@ -84,11 +80,7 @@ impl<'a> Lexer<'a> {
     /// The name after a sigil.
     fn name(&mut self) -> Result<&'a [u8]> {
         self.take(1);
-        if self.rest.starts_with(b"\"") {
-            self.quoted()
-        } else {
-            Ok(self.take_while(is_word))
-        }
+        if self.rest.starts_with(b"\"") { self.quoted() } else { Ok(self.take_while(is_word)) }
     }
 
     fn quoted(&mut self) -> Result<&'a [u8]> {
@@ -97,16 +89,9 @@ impl<'a> Lexer<'a> {
 
     /// What lies between an opening mark here and `close`, which is of the same length.
     fn enclosed(&mut self, close: &[u8], reason: &'static str) -> Result<&'a [u8]> {
-        let unclosed = Error {
-            offset: self.offset(),
-            reason,
-        };
+        let unclosed = Error { offset: self.offset(), reason };
         self.take(close.len());
-        let length = self
-            .rest
-            .windows(close.len())
-            .position(|w| w == close)
-            .ok_or(unclosed)?;
+        let length = self.rest.windows(close.len()).position(|w| w == close).ok_or(unclosed)?;
         Ok(&self.take(length + close.len())[..length])
     }
 

@@ -25,30 +25,18 @@ pub fn is_text(bytes: &[u8]) -> bool {
         .map(|token| token.kind)
         .collect();
     match &first_line[..] {
-        [
-            Word(b"target"),
-            Word(b"triple" | b"datalayout"),
-            Punctuation(b'='),
-            Quoted(_),
-            ..,
-        ]
+        [Word(b"target"), Word(b"triple" | b"datalayout"), Punctuation(b'='), Quoted(_), ..]
         | [Word(b"source_filename"), Punctuation(b'='), Quoted(_)]
         | [Word(b"module"), Word(b"asm"), Quoted(_)]
         | [Local(_), Punctuation(b'='), Word(b"type"), ..]
         | [Word([b'$', ..]), Punctuation(b'='), Word(b"comdat"), ..]
-        | [
-            Metadata(_),
-            Punctuation(b'='),
-            Punctuation(b'!'),
-            Punctuation(b'{'),
-            ..,
-        ] => true,
-        [Word(b"define" | b"declare"), _, rest @ ..] => rest
-            .windows(2)
-            .any(|pair| matches!(pair, [Global([_, ..]), Punctuation(b'(')])),
-        [Global(_), Punctuation(b'='), rest @ .., _] => rest
-            .iter()
-            .any(|kind| matches!(kind, Word(b"global" | b"constant"))),
+        | [Metadata(_), Punctuation(b'='), Punctuation(b'!'), Punctuation(b'{'), ..] => true,
+        [Word(b"define" | b"declare"), _, rest @ ..] => {
+            rest.windows(2).any(|pair| matches!(pair, [Global([_, ..]), Punctuation(b'(')]))
+        }
+        [Global(_), Punctuation(b'='), rest @ .., _] => {
+            rest.iter().any(|kind| matches!(kind, Word(b"global" | b"constant")))
+        }
         _ => false,
     }
 }

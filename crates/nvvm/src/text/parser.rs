@@ -50,18 +50,12 @@ struct Parser<'a> {
 impl<'a> Parser<'a> {
     fn advance(&mut self) -> Result<Token<'a>> {
         let token = self.next;
-        let error = |reason| Error {
-            offset: token.offset,
-            reason,
-        };
+        let error = |reason| Error { offset: token.offset, reason };
         match token.kind {
             End => return Err(error("the text ends inside a statement")),
             Punctuation(b'(' | b'[' | b'{') => self.depth += 1,
             Punctuation(b')' | b']' | b'}') => {
-                self.depth = self
-                    .depth
-                    .checked_sub(1)
-                    .ok_or(error("a bracket closes nothing"))?;
+                self.depth = self.depth.checked_sub(1).ok_or(error("a bracket closes nothing"))?;
             }
             _ => {}
         }
@@ -107,10 +101,7 @@ impl<'a> Parser<'a> {
         let offset = self.next.offset;
         match (self.advance()?.kind, self.advance()?.kind) {
             (Punctuation(b'='), Quoted(text)) => Ok((!text.is_empty()).then(|| unescape(text))),
-            _ => Err(Error {
-                offset,
-                reason: "`target` lacks its string",
-            }),
+            _ => Err(Error { offset, reason: "`target` lacks its string" }),
         }
     }
 
@@ -127,13 +118,7 @@ impl<'a> Parser<'a> {
         };
         if has_body {
             let (linkage, line) = (linkage(first), Some(line));
-            let function = Definition {
-                name,
-                linkage,
-                is_function: true,
-                is_kernel,
-                line,
-            };
+            let function = Definition { name, linkage, is_function: true, is_kernel, line };
             self.module.definitions.push(function);
             self.parameters()?;
         } else {
@@ -208,12 +193,7 @@ impl<'a> Parser<'a> {
     }
 
     fn finish(self) -> Module<'a> {
-        let Self {
-            mut module,
-            nodes,
-            named,
-            ..
-        } = self;
+        let Self { mut module, nodes, named, .. } = self;
         metadata::apply(&mut module, |name| {
             metadata::distinct(named.get(name.as_bytes()).map_or(&[], Vec::as_slice))
                 .filter_map(|id| Some(nodes.get(&id)?.iter().map(operand).collect()))

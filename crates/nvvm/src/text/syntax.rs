@@ -64,9 +64,7 @@ impl<'a> Spotter<'a> {
                 "floating-point atomicrmw"
             }
             Word(b"align") if self.in_atomic && previous == Punctuation(b',') => "aligned atomic",
-            Word(word) => NEWER_KEYWORDS
-                .iter()
-                .find(|keyword| keyword.as_bytes() == word)?,
+            Word(word) => NEWER_KEYWORDS.iter().find(|keyword| keyword.as_bytes() == word)?,
             Label(b"spFlags") => "spFlags",
             Label(name) if is_number(name) => "numbered label",
             Local(name) if self.in_parameters && depth == 1 && is_number(name) => {

@@ -55,7 +55,7 @@ pub fn in_binary(
     .symptom(format!("{name}: undefined symbol: {}", shorten(symbols[0])))
     .about(symbols.iter().copied())
     .proved_by(Experiment::new(
-        Trial::Resolve(host.stored()),
+        Trial::Resolve(vec![host.stored()]),
         symbols.iter().map(|symbol| as_printed(symbol)),
     ))
 }

@@ -1,0 +1,3 @@
+#include "common.h"
+
+extern "C" __global__ void __raygen__camera() { params[0] = shade(params[1]); }

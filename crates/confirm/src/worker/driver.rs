@@ -1,0 +1,183 @@
+//! The CUDA driver: loads and links modules. <https://docs.nvidia.com/cuda/cuda-driver-api/>
+#![allow(unsafe_code)]
+
+use std::ffi::{CStr, c_char, c_int, c_uint, c_void};
+use std::ptr::{null, null_mut};
+
+use super::{Verdict, c_functions, text_in};
+
+type Handle = *mut c_void;
+
+c_functions! {
+    struct Api {
+        fn cuInit(c_uint);
+        fn cuDriverGetVersion(*mut c_int);
+        fn cuGetErrorName(c_int, *mut *const c_char);
+        fn cuDeviceGet(*mut c_int, c_int);
+        fn cuDeviceGetName(*mut u8, c_int, c_int);
+        fn cuDeviceGetAttribute(*mut c_int, c_int, c_int);
+        fn cuDevicePrimaryCtxRetain(*mut Handle, c_int);
+        fn cuCtxSetCurrent(Handle);
+        fn cuModuleLoadDataEx(*mut Handle, *const u8, c_uint, *const c_int, *mut Handle);
+        fn cuModuleUnload(Handle);
+        fn cuLinkCreate_v2(c_uint, *const c_int, *mut Handle, *mut Handle);
+        fn cuLinkAddData_v2(Handle, c_int, *const u8, usize, *const u8, c_uint, *const c_int, *mut Handle);
+        fn cuLinkComplete(Handle, *mut Handle, *mut usize);
+        fn cuLinkDestroy(Handle);
+    }
+}
+
+const COMPUTE_CAPABILITY_MAJOR: c_int = 75;
+const COMPUTE_CAPABILITY_MINOR: c_int = 76;
+/// `CU_JIT_ERROR_LOG_BUFFER`, and its size.
+const LOG_OPTIONS: [c_int; 2] = [5, 6];
+const LOG_BYTES: usize = 1 << 16;
+const INPUT_CUBIN: c_int = 0;
+const INPUT_PTX: c_int = 1;
+
+pub struct Driver {
+    api: Api,
+    pub context: Handle,
+    pub version: String,
+    pub gpu: String,
+    sm: u32,
+    branch: Option<u32>,
+}
+
+impl Driver {
+    /// Makes a context on the first device that `CUDA_VISIBLE_DEVICES` leaves.
+    pub fn open() -> Result<Self, String> {
+        let api = Api::load("libcuda.so.1".as_ref()).map_err(|_| {
+            "no NVIDIA driver is installed (libcuda.so.1); run this on a machine with a GPU"
+                .to_owned()
+        })?;
+        let (mut cuda, mut device, mut major, mut minor, mut context, mut name) =
+            (0, 0, 0, 0, null_mut(), [0; 256]);
+        // SAFETY: each pointer is to a live local of the declared type, and the name has its length.
+        let mut open = || unsafe {
+            api.check((api.cuInit)(0))?;
+            api.check((api.cuDriverGetVersion)(&raw mut cuda))?;
+            api.check((api.cuDeviceGet)(&raw mut device, 0))?;
+            api.check((api.cuDeviceGetName)(name.as_mut_ptr(), name.len() as c_int, device))?;
+            api.check((api.cuDeviceGetAttribute)(
+                &raw mut major,
+                COMPUTE_CAPABILITY_MAJOR,
+                device,
+            ))?;
+            api.check((api.cuDeviceGetAttribute)(
+                &raw mut minor,
+                COMPUTE_CAPABILITY_MINOR,
+                device,
+            ))?;
+            api.check((api.cuDevicePrimaryCtxRetain)(&raw mut context, device))?;
+            api.check((api.cuCtxSetCurrent)(context))
+        };
+        open().map_err(|error| {
+            format!("the driver offers no GPU: {error}; check nvidia-smi and CUDA_VISIBLE_DEVICES")
+        })?;
+
+        let (release, sm) = (release(), (major * 10 + minor) as u32);
+        let cuda = format!("CUDA {}.{}", cuda / 1000, cuda % 1000 / 10);
+        Ok(Self {
+            api,
+            context,
+            branch: release.as_ref().and_then(|release| release.split('.').next()?.parse().ok()),
+            version: release.map_or(format!("driver for {cuda}"), |release| {
+                format!("driver {release}, {cuda}")
+            }),
+            gpu: format!("{} (sm_{sm})", text_in(&name)),
+            sm,
+        })
+    }
+
+    /// Whether this machine can answer a question about those GPUs and drivers.
+    pub fn check_fit(&self, sms: &[u32], driver_below: Option<u32>) -> Result<(), String> {
+        match driver_below {
+            _ if !sms.is_empty() && !sms.contains(&self.sm) => {
+                Err(format!("it needs an sm_{} GPU, and this one is {}", sms[0], self.gpu))
+            }
+            Some(limit) if self.branch.is_none_or(|branch| branch >= limit) => Err(format!(
+                "it needs a driver older than {limit}, and this one is {}",
+                self.version
+            )),
+            _ => Ok(()),
+        }
+    }
+
+    /// Loads a cubin or a fatbin, or compiles PTX.
+    pub fn load(&self, image: &[u8]) -> Verdict {
+        let (api, image, mut module) = (&self.api, terminated(image), null_mut());
+        // SAFETY: the image is whole and ends in a NUL; the options are as `with_log` sets them.
+        with_log(|values| unsafe {
+            api.check((api.cuModuleLoadDataEx)(
+                &raw mut module,
+                image.as_ptr(),
+                2,
+                LOG_OPTIONS.as_ptr(),
+                values,
+            ))?;
+            api.check((api.cuModuleUnload)(module))
+        })
+    }
+
+    /// Links PTX modules and relocatable cubins.
+    pub fn link(&self, modules: &[Vec<u8>]) -> Verdict {
+        let (api, mut state, mut linked, mut size) = (&self.api, null_mut(), null_mut(), 0);
+        // SAFETY: each input has the length given, and the log outlives the link's state.
+        with_log(|values| unsafe {
+            api.check((api.cuLinkCreate_v2)(2, LOG_OPTIONS.as_ptr(), values, &raw mut state))?;
+            let added = modules.iter().zip(1..).try_for_each(|(module, number)| {
+                let kind = if module.starts_with(b"\x7fELF") { INPUT_CUBIN } else { INPUT_PTX };
+                let (module, name) = (terminated(module), format!("module {number}\0"));
+                api.check((api.cuLinkAddData_v2)(
+                    state,
+                    kind,
+                    module.as_ptr(),
+                    module.len(),
+                    name.as_ptr(),
+                    0,
+                    null(),
+                    null_mut(),
+                ))
+            });
+            let result = added.and_then(|()| {
+                api.check((api.cuLinkComplete)(state, &raw mut linked, &raw mut size))
+            });
+            (api.cuLinkDestroy)(state);
+            result
+        })
+    }
+}
+
+impl Api {
+    fn check(&self, code: c_int) -> Verdict {
+        let mut name = null();
+        // SAFETY: the driver sets `name` to a static string, or to null for a code that it lacks.
+        let name = unsafe {
+            (self.cuGetErrorName)(code, &raw mut name);
+            name.as_ref().map(|name| CStr::from_ptr(name).to_string_lossy())
+        };
+        if code == 0 { Ok(()) } else { Err(format!("{} ({code})", name.unwrap_or_default())) }
+    }
+}
+
+fn terminated(bytes: &[u8]) -> Vec<u8> {
+    [bytes, &[0]].concat()
+}
+
+/// Calls `job` with the values of [`LOG_OPTIONS`], and adds the log to its error.
+fn with_log(job: impl FnOnce(*mut Handle) -> Verdict) -> Verdict {
+    let mut log = vec![0_u8; LOG_BYTES];
+    let mut values = [log.as_mut_ptr().cast(), std::ptr::without_provenance_mut(LOG_BYTES)];
+    job(values.as_mut_ptr())
+        .map_err(|error| format!("{}\n{error}", text_in(&log)).trim_start().to_owned())
+}
+
+/// The driver's release, which is the end of its library's real name.
+fn release() -> Option<String> {
+    let maps = std::fs::read_to_string("/proc/self/maps").ok()?;
+    maps.lines()
+        .find_map(|line| line.split_once("/libcuda.so."))
+        .map(|(_, release)| release.to_owned())
+        .filter(|release| release.contains('.'))
+}
