@@ -7,6 +7,9 @@ pub struct Argument<'a> {
     pub word: usize,
 }
 
+/// The arguments that are still to be read.
+pub type Rest<'a> = std::vec::IntoIter<Argument<'a>>;
+
 impl<'a> Argument<'a> {
     /// An argument that a tool adds by itself, which no word holds.
     pub fn implicit(text: &'a str) -> Self {
@@ -21,17 +24,17 @@ impl<'a> Argument<'a> {
         self.text.split(separators).filter(|part| !part.is_empty()).map(move |part| self.with(part))
     }
 
-    /// This option's value if it is one of `names`: after `=`, or else the next argument.
-    pub fn value(self, names: &[&str], rest: &mut impl Iterator<Item = Self>) -> Option<Self> {
+    /// This option's value if it is one of the space-separated `names`: after `=`, or else the
+    /// next argument.
+    pub fn value(self, names: &str, rest: &mut Rest<'a>) -> Option<Self> {
         match self.text.split_once('=') {
-            Some((name, value)) => names.contains(&name).then(|| self.with(value)),
-            None if names.contains(&self.text) => Some(rest.next().unwrap_or(self.with(""))),
-            None => None,
+            Some((name, value)) => is_among(name, names).then(|| self.with(value)),
+            None => is_among(self.text, names).then(|| rest.next().unwrap_or(self.with(""))),
         }
     }
 
     /// The value of a one-letter option such as `-L`: joined to it, or else the next argument.
-    pub fn joined(self, name: &str, rest: &mut impl Iterator<Item = Self>) -> Option<Self> {
+    pub fn joined(self, name: &str, rest: &mut Rest<'a>) -> Option<Self> {
         match self.text.strip_prefix(name)? {
             "" => Some(rest.next().unwrap_or(self.with(""))),
             value => Some(self.with(value)),
@@ -40,16 +43,23 @@ impl<'a> Argument<'a> {
 }
 
 /// The arguments after the program.
-pub fn of(words: &[String]) -> impl Iterator<Item = Argument<'_>> {
-    words.iter().enumerate().skip(1).map(|(word, text)| Argument { text, word })
+pub fn of(words: &[String]) -> Vec<Argument<'_>> {
+    words.iter().enumerate().skip(1).map(|(word, text)| Argument { text, word }).collect()
+}
+
+/// Whether `word` is one of the space-separated `names`.
+pub fn is_among(word: &str, names: &str) -> bool {
+    names.split_ascii_whitespace().any(|name| name == word)
 }
 
 pub fn is_source(path: &str) -> bool {
-    const EXTENSIONS: [&str; 19] = [
-        "c", "cc", "cp", "cpp", "cxx", "c++", "cu", "cuf", "i", "ii", "s", "f", "for", "f77",
-        "f90", "f95", "f03", "f08", "ptx",
-    ];
-    path.rsplit_once('.').is_some_and(|(_, extension)| {
-        EXTENSIONS.iter().any(|known| known.eq_ignore_ascii_case(extension))
-    })
+    const EXTENSIONS: &str = "c cc cp cpp cxx c++ cu cuf i ii s f for f77 f90 f95 f03 f08 ptx";
+    path.rsplit_once('.')
+        .is_some_and(|(_, extension)| is_among(&extension.to_ascii_lowercase(), EXTENSIONS))
+}
+
+/// Whether `word` stands for arguments that cannot be seen: a response file that was not read,
+/// a shell variable or a command substitution.
+pub fn is_unexpanded(word: &str) -> bool {
+    word.starts_with(['@', '$', '`'])
 }

@@ -53,7 +53,7 @@ pub enum Supplied {
     Nothing,
     /// The CUDA runtime and a device link.
     Runtime,
-    /// Any CUDA library.
+    /// Any CUDA library. So may a variable or a response file that is not expanded.
     Anything,
 }
 
@@ -62,13 +62,17 @@ pub enum Supplied {
 pub struct HostLink {
     /// The linker that runs.
     pub linker: Linker,
+    /// The command names the linker. Otherwise the compiler runs the first `ld` that it finds.
+    pub names_linker: bool,
+    /// The `-B` directories, where the compiler looks for `ld` first.
+    pub program_search: Vec<String>,
     /// What it writes.
     pub output_kind: OutputKind,
     /// Files and libraries, in order.
     pub inputs: Vec<Input>,
     /// The `-L` directories, in order. Each applies to every `-l`.
     pub search: Vec<String>,
-    /// Symbols that `-u` asks for.
+    /// Symbols that `-u` and `-e` ask for.
     pub requested: Vec<String>,
     /// Symbols that `--defsym` defines or `--wrap` redirects.
     pub provided: Vec<String>,
@@ -145,6 +149,13 @@ impl Input {
     pub fn new(name: InputName, word: usize) -> Self {
         Self { name, word, group: None, whole_archive: false, as_needed: None, static_only: false }
     }
+
+    pub(crate) fn source(&self) -> Option<String> {
+        match &self.name {
+            InputName::Source(path) => Some(path.clone()),
+            _ => None,
+        }
+    }
 }
 
 impl InputName {
@@ -203,7 +214,8 @@ impl Invocation {
         match tool {
             Tool::Nvcc | Tool::Nvlink => nvcc::parse(arguments, &mut invocation),
             Tool::Linker(linker) => {
-                ld::parse(arguments, HostLink { linker, ..HostLink::default() }, &mut invocation)
+                let link = HostLink { linker, names_linker: true, ..HostLink::default() };
+                ld::parse(arguments, link, &mut invocation);
             }
             _ => driver::parse(arguments, &mut invocation),
         }

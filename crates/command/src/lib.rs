@@ -10,6 +10,17 @@
 //! assert_eq!(link.linker, Linker::Gold);
 //! assert_eq!(link.inputs[1].name, InputName::Library("cudart".into()));
 //! ```
+//!
+//! | To read | Use |
+//! |---|---|
+//! | A shell line | [`shell::steps`], then [`Tool::find`] to pass launchers |
+//! | `@file` and `--options-file` | [`response::expand`] |
+//! | A command of GCC, Clang, NVHPC, ld, nvcc or nvlink | [`Invocation::parse`] |
+//! | `build.ninja` | [`ninja::edges`] |
+//! | CMake's `build.make` | [`make::recipes`] |
+//! | A saved build log | [`log::command_lines`] |
+//! | A linker script that stands for a library | [`script::inputs`] |
+//! | `nvcc.profile`, and scripts in nvcc's place | [`profile`] |
 #![warn(missing_docs)]
 
 mod arguments;

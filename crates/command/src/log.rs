@@ -1,6 +1,19 @@
 //! Saved output of verbose builds: `make V=1`, `ninja -v`, `pip install -v` and Spack.
 
-use std::path::PathBuf;
+use std::collections::VecDeque;
+use std::path::Path;
+use std::sync::Arc;
+
+use crate::shell;
+
+/// How many of the directories that a build has entered are remembered.
+const MAX_DIRECTORIES: usize = 256;
+
+/// How build tools say where the next commands run. Only `make` also says when it leaves.
+const ANNOUNCEMENTS: [&str; 4] =
+    ["Entering directory ", "Change Dir: ", "Build files have been written to: ", "Build dir: "];
+
+const OUTPUT_OPTIONS: [&str; 4] = [" -o ", " -o=", "'-o'", "--output"];
 
 /// A line that may be a command.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -9,56 +22,67 @@ pub struct LogLine {
     pub number: usize,
     /// How many lines of the log it takes.
     pub length: usize,
-    /// Where the build was when it printed the line; empty if it has not said.
-    pub directory: PathBuf,
-    /// The text, with continuation lines joined and any progress counter removed.
+    /// Where it may have run, the likeliest first: parallel jobs are in several directories at
+    /// once. Empty if the log has not said.
+    pub directories: Vec<Arc<Path>>,
+    /// The text, with continuation lines joined and any counter or timestamp removed.
     pub command: String,
 }
 
-/// The lines of `log` that pass `-o`, each with its directory.
-pub fn command_lines(log: &str) -> Vec<LogLine> {
-    let mut directories = Vec::<PathBuf>::new();
-    let mut commands = Vec::new();
+/// The lines of `log` that name an output file.
+pub fn command_lines(log: &str) -> impl Iterator<Item = LogLine> {
+    let mut directories = VecDeque::new();
     let mut lines = log.lines().zip(1..);
-    while let Some((line, number)) = lines.next() {
-        let directory = directories.last().cloned().unwrap_or_default();
-        if let Some(entered) = directory_after(line, &["Entering directory ", "Change Dir: "]) {
-            directories.push(directory.join(entered));
-        } else if let Some(left) = directory_after(line, &["Leaving directory "]) {
-            // Parallel jobs leave their directories in any order.
-            if let Some(index) = directories.iter().rposition(|entered| entered.ends_with(left)) {
-                directories.remove(index);
-            }
-        } else {
-            let (mut command, mut length) = (without_counter(line).to_owned(), 1);
-            while let Some((next, _)) = command.ends_with('\\').then(|| lines.next()).flatten() {
+    std::iter::from_fn(move || {
+        loop {
+            let (line, number) = lines.next()?;
+            let (mut command, mut length) = (without_prefix(line).to_owned(), 1);
+            while command.ends_with('\\')
+                && let Some((next, _)) = lines.next()
+            {
                 command.pop();
                 command.push_str(next);
                 length += 1;
             }
-            // `#$` marks the steps that `nvcc -v` takes with temporary files.
-            if (command.contains(" -o ") || command.contains("'-o'")) && !command.starts_with("#$")
-            {
-                commands.push(LogLine { number, length, directory, command });
+            if let Some(entered) = entered_directory(&command) {
+                directories.truncate(MAX_DIRECTORIES - 1);
+                directories.push_front(entered);
+            } else if let Some(left) = directory_after(&command, "Leaving directory ") {
+                // Parallel jobs leave their directories in any order.
+                if let Some(index) = directories.iter().position(|open| **open == *left) {
+                    directories.remove(index);
+                }
+            } else if OUTPUT_OPTIONS.iter().any(|option| command.contains(option)) {
+                let directories = directories.iter().cloned().collect();
+                return Some(LogLine { number, length, directories, command });
             }
         }
+    })
+}
+
+fn entered_directory(line: &str) -> Option<Arc<Path>> {
+    // CMake's Makefiles print `cd dir && cmake -E cmake_link_script ...`, and then the link.
+    if line.contains(" cmake_link_script ") {
+        let directory = shell::steps(line).pop()?.directory;
+        return directory.is_absolute().then(|| directory.into());
     }
-    commands
+    ANNOUNCEMENTS.iter().find_map(|phrase| directory_after(line, phrase)).map(Arc::from)
 }
 
-fn directory_after<'a>(line: &'a str, phrases: &[&str]) -> Option<&'a str> {
-    let (_, directory) = phrases.iter().find_map(|phrase| line.split_once(phrase))?;
-    Some(directory.trim().trim_matches(['\'', '`', '"', '‘', '’']))
+fn directory_after<'a>(line: &'a str, phrase: &str) -> Option<&'a Path> {
+    let (_, directory) = line.split_once(phrase)?;
+    Some(Path::new(directory.trim().trim_matches(['\'', '`', '"', '‘', '’'])))
 }
 
-/// Removes a prefix such as Ninja's `[3/7]` or Spack's `==> [time]`, and a CI timestamp.
-fn without_counter(line: &str) -> &str {
-    let is_timestamp =
-        |word: &str| word.starts_with(|c: char| c.is_ascii_digit()) && word.ends_with('Z');
-    let line = line
-        .split_once(' ')
-        .filter(|(first, _)| is_timestamp(first))
-        .map_or(line, |(_, rest)| rest);
-    let line = line.trim_start().trim_start_matches("==> ");
-    line.strip_prefix('[').and_then(|rest| rest.split_once("] ")).map_or(line, |(_, rest)| rest)
+/// Removes leading words such as Ninja's `[3/7]`, Spack's `==>`, Docker's `#8 1.25` and ISO
+/// timestamps. `#$` stays: it makes comments of the steps that `nvcc -v` takes.
+fn without_prefix(line: &str) -> &str {
+    let is_prefix = |word: &str| {
+        word != "#$" && !word.contains(|c: char| c.is_alphabetic() && c != 'T' && c != 'Z')
+    };
+    let mut rest = line.trim_start();
+    while let Some((_, after)) = rest.split_once(' ').filter(|(first, _)| is_prefix(first)) {
+        rest = after;
+    }
+    rest
 }

@@ -3,8 +3,12 @@
 
 use rustc_hash::FxHashMap;
 
+use crate::shell;
+
 /// No path is longer, so a longer value comes from variables that multiply each other.
 const MAX_VALUE_BYTES: usize = 1 << 16;
+/// How many assignments are read. NVIDIA's profiles have about ten.
+const MAX_ASSIGNMENTS: usize = 1024;
 
 /// The variables of a profile. One that depends on an unknown variable is itself unknown.
 #[derive(Debug, Clone)]
@@ -24,29 +28,29 @@ impl Profile {
             ("_CUDART_", "cudart"),
             ("_SPACE_", " "),
         ];
-        let mut profile = Self(
-            preset
-                .map(|(name, value)| (name.to_owned(), Some(value.to_owned())))
-                .into_iter()
-                .collect(),
-        );
-        for (left, right) in text
-            .lines()
-            .filter(|line| !line.trim_start().starts_with('#'))
-            .filter_map(|line| line.split_once('='))
-        {
-            let name = left.trim_end_matches(['+', '?']).trim();
-            let value = profile.expand(right.trim_start_matches('+').trim());
-            let old = profile.0.get(name).cloned().unwrap_or(Some(String::new()));
-            let value = match (left.chars().last(), right.starts_with('+')) {
-                (Some('?'), _) if profile.0.contains_key(name) => old,
-                (Some('+'), _) => value.zip(old).map(|(value, old)| value + &old),
-                (_, true) => value.zip(old).map(|(value, old)| old + &value),
-                _ => value,
-            };
-            profile.0.insert(name.to_owned(), value.filter(|value| value.len() <= MAX_VALUE_BYTES));
+        let preset = preset.map(|(name, value)| (name.to_owned(), Some(value.to_owned())));
+        let mut profile = Self(preset.into_iter().collect());
+        let lines = text.lines().filter(|line| !line.trim_start().starts_with('#'));
+        for (left, right) in lines.filter_map(|line| line.split_once('=')).take(MAX_ASSIGNMENTS) {
+            profile.assign(left, right);
         }
         profile
+    }
+
+    /// `?=` sets a default, `+=` prepends and `=+` appends.
+    fn assign(&mut self, left: &str, right: &str) {
+        let name = left.trim_end_matches(['+', '?']).trim();
+        if left.ends_with('?') && self.0.contains_key(name) {
+            return;
+        }
+        let old = self.0.get(name).cloned().unwrap_or(Some(String::new()));
+        let mut value = self.expand(right.trim_start_matches('+').trim());
+        if left.ends_with('+') {
+            value = value.zip(old).map(|(value, old)| value + &old);
+        } else if right.starts_with('+') {
+            value = value.zip(old).map(|(value, old)| old + &value);
+        }
+        self.0.insert(name.to_owned(), value.filter(|value| value.len() <= MAX_VALUE_BYTES));
     }
 
     fn expand(&self, value: &str) -> Option<String> {
@@ -72,17 +76,21 @@ impl Profile {
     }
 }
 
-/// The program that a shell script hands all its arguments to, as in `exec /path/nvcc "$@"`.
-/// A path that the script takes from its own directory comes out relative.
+/// The nvcc or nvlink that a shell script hands all its arguments to, as in
+/// `exec /path/nvcc "$@"`. A path that the script takes from its own directory comes out relative.
 pub fn wrapped_program(script: &str) -> Option<String> {
     const OWN_DIRECTORY: [&str; 4] =
         ["$(dirname \"$0\")", "$(dirname $0)", "`dirname $0`", "${0%/*}"];
-    let script = OWN_DIRECTORY
-        .iter()
-        .fold(script.strip_prefix("#!")?.to_owned(), |script, idiom| script.replace(idiom, "."));
-    script.lines().filter_map(shlex::split).find_map(|words| {
-        let program = words.iter().find(|word| *word != "exec" && !word.contains('='))?;
-        let forwards = words.iter().any(|word| word == "$@" || word == "${@}");
-        (forwards && program.contains('/') && !program.contains('$')).then(|| program.clone())
-    })
+    let mut script = script.strip_prefix("#!")?.to_owned();
+    for idiom in OWN_DIRECTORY {
+        script = script.replace(idiom, ".");
+    }
+    let forwards =
+        |step: &shell::Step| step.words.iter().any(|word| word == "$@" || word == "${@}");
+    let is_cuda_program = |word: &String| {
+        let name = word.rsplit_once('/').map_or("", |(_, name)| name);
+        (name.contains("nvcc") || name.contains("nvlink")) && !word.contains(['$', '='])
+    };
+    let steps = script.lines().flat_map(shell::steps).filter(forwards);
+    steps.flat_map(|step| step.words).find(is_cuda_program)
 }

@@ -4,6 +4,8 @@ use crate::MAX_COMMAND_BYTES;
 
 /// How deeply response files may include one another.
 pub const MAX_DEPTH: usize = 16;
+/// Each file costs at least this much, so that many empty ones also reach the size limit.
+const MIN_COST_BYTES: usize = 4096;
 
 /// Why a command's response files cannot be expanded.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
@@ -29,40 +31,63 @@ pub fn expand(
 ) -> Result<Vec<String>, Error> {
     let mut expanded = Vec::with_capacity(words.len());
     let mut budget = MAX_COMMAND_BYTES;
-    let mut pending = vec![words.into_iter()];
-    while let Some(words) = pending.last_mut() {
-        let Some(word) = words.next() else {
-            pending.pop();
-            continue;
-        };
-        let (option, value) =
-            word.split_once('=').map_or((&*word, None), |(option, value)| (option, Some(value)));
-        if matches!(option, "--options-file" | "-optf") {
-            let files = value.map(str::to_owned).or_else(|| words.next()).unwrap_or_default();
-            pending.push(
-                files.split(',').map(|file| format!("@{file}")).collect::<Vec<_>>().into_iter(),
-            );
+    // The words to come, the next one last, each with the number of files that it is inside.
+    let mut pending: Vec<_> = words.into_iter().rev().map(|word| (word, 0)).collect();
+    while let Some((word, depth)) = pending.pop() {
+        if let Some(list) = options_files(&word, || pending.pop().map(|(next, _)| next)) {
+            pending.extend(list.rsplit(',').map(|file| (format!("@{file}"), depth)));
             continue;
         }
         let for_linker = word.strip_prefix("-Wl,@");
-        let Some((name, text)) =
-            for_linker.or(word.strip_prefix('@')).and_then(|name| Some((name, read(name)?)))
-        else {
+        let name = for_linker.or(word.strip_prefix('@'));
+        let Some((name, text)) = name.zip(name.and_then(&mut read)) else {
             expanded.push(word);
             continue;
         };
-        if pending.len() > MAX_DEPTH {
+        if depth == MAX_DEPTH {
             return Err(Error::TooDeep(name.to_owned()));
         }
-        // Each file costs at least a page, so that many empty ones also reach the limit.
-        budget = budget
-            .checked_sub(text.len().max(4096))
-            .ok_or_else(|| Error::TooLarge(name.to_owned()))?;
-        let mut words = shlex::split(&text).ok_or_else(|| Error::UnclosedQuote(name.to_owned()))?;
-        if for_linker.is_some() {
-            words = words.into_iter().flat_map(|word| ["-Xlinker".to_owned(), word]).collect();
+        let cost = text.len().max(MIN_COST_BYTES);
+        budget = budget.checked_sub(cost).ok_or_else(|| Error::TooLarge(name.to_owned()))?;
+        let words = split(&text).ok_or_else(|| Error::UnclosedQuote(name.to_owned()))?;
+        for inner in words.into_iter().rev() {
+            let inner = match for_linker {
+                Some(_) => format!("-Wl,{inner}"),
+                None => inner,
+            };
+            pending.push((inner, depth + 1));
         }
-        pending.push(words.into_iter());
     }
     Ok(expanded)
+}
+
+/// The list that `word` gives, if it is nvcc's option for response files.
+fn options_files(word: &str, next: impl FnOnce() -> Option<String>) -> Option<String> {
+    match word.strip_prefix("--options-file").or(word.strip_prefix("-optf"))? {
+        "" => next(),
+        joined => joined.strip_prefix('=').map(str::to_owned),
+    }
+}
+
+/// Unlike a shell, GCC and nvcc know no comments, and let a backslash escape anything anywhere.
+fn split(text: &str) -> Option<Vec<String>> {
+    let mut words = Vec::new();
+    let mut word = None::<String>;
+    let mut quote = None;
+    let mut characters = text.chars();
+    while let Some(character) = characters.next() {
+        if quote.is_none() && character.is_ascii_whitespace() {
+            words.extend(word.take());
+            continue;
+        }
+        let word = word.get_or_insert_default();
+        match character {
+            '\\' => word.extend(characters.next()),
+            '"' | '\'' if quote.is_none() => quote = Some(character),
+            _ if quote == Some(character) => quote = None,
+            _ => word.push(character),
+        }
+    }
+    words.extend(word);
+    quote.is_none().then_some(words)
 }

@@ -15,19 +15,9 @@ pub struct ScriptInput {
 
 /// What the `INPUT` and `GROUP` commands of `script` name.
 pub fn inputs(script: &str) -> Vec<ScriptInput> {
-    let mut parts = script.split("/*");
-    let code =
-        parts.next().into_iter().chain(parts.filter_map(|part| Some(part.split_once("*/")?.1)));
-    let spaced = code
-        .collect::<Vec<_>>()
-        .join(" ")
-        .replace('(', " ( ")
-        .replace(')', " ) ")
-        .replace([',', '"'], " ");
-
     let mut inputs = Vec::new();
     let mut open = Vec::new();
-    let mut words = spaced.split_whitespace().peekable();
+    let mut words = tokens(script).peekable();
     while let Some(word) = words.next() {
         if words.next_if_eq(&"(").is_some() {
             open.push(word);
@@ -45,4 +35,22 @@ pub fn inputs(script: &str) -> Vec<ScriptInput> {
         }
     }
     inputs
+}
+
+/// Names and parentheses, without comments and quotes.
+fn tokens(mut rest: &str) -> impl Iterator<Item = &str> {
+    let is_separator = |c: char| c.is_whitespace() || c == ',' || c == ';';
+    std::iter::from_fn(move || {
+        rest = rest.trim_start_matches(is_separator);
+        while let Some(comment) = rest.strip_prefix("/*") {
+            rest = comment.split_once("*/")?.1.trim_start_matches(is_separator);
+        }
+        let token;
+        (token, rest) = match rest.chars().next()? {
+            '"' => rest[1..].split_once('"')?,
+            '(' | ')' => rest.split_at(1),
+            _ => rest.split_at(rest.find(|c| is_separator(c) || c == '(' || c == ')')?),
+        };
+        Some(token)
+    })
 }

@@ -1,6 +1,10 @@
 //! Splits a shell line into its simple commands.
 
+use std::mem::take;
 use std::path::PathBuf;
+
+/// No system opens a longer path, so a `cd` past it fails.
+const MAX_PATH_BYTES: usize = 4096;
 
 /// One simple command.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -11,37 +15,31 @@ pub struct Step {
     pub words: Vec<String>,
 }
 
-/// The commands that `&&`, `||`, `|` and `;` join in `line`. Nothing is expanded. A line with
-/// an unclosed quote has none.
+/// The commands that `&&`, `||`, `|`, `;` and parentheses join in `line`. Variables, patterns
+/// and command substitutions stay as written. A line with an unclosed quote has no commands.
 pub fn steps(line: &str) -> Vec<Step> {
-    let mut commands = vec![Vec::new()];
-    let mut words = shlex::split(line).unwrap_or_default().into_iter();
-    while let Some(mut word) = words.next() {
-        let operator = word.trim_start_matches(['1', '2', '&']);
-        if operator.starts_with(['>', '<']) {
-            if operator.trim_matches(['>', '<']).is_empty() {
-                words.next();
-            }
-            continue;
-        }
-        let is_operator = matches!(word.as_str(), "&&" | "||" | "|" | "(" | ")");
-        let ends = is_operator || word.ends_with(';');
-        word.truncate(if is_operator { 0 } else { word.trim_end_matches(';').len() });
-        if let Some(command) = commands.last_mut().filter(|_| !word.is_empty()) {
-            command.push(word);
-        }
-        if ends {
-            commands.push(Vec::new());
-        }
-    }
-
-    let mut directory = PathBuf::new();
     let mut steps = Vec::new();
-    for words in commands {
-        match words.as_slice() {
-            [] => {}
-            [cd, target] if cd.trim_start_matches('(') == "cd" => directory.push(target),
-            _ => steps.push(Step { directory: directory.clone(), words }),
+    let mut words = Vec::new();
+    let mut directory = PathBuf::new();
+    let mut outer_directories = Vec::new();
+    let mut tokens = tokens(line).unwrap_or_default().into_iter().chain([Token::Operator(';')]);
+    while let Some(token) = tokens.next() {
+        match token {
+            Token::Word(word) => words.push(word),
+            Token::Redirection => _ = tokens.next(),
+            Token::Operator(operator) => {
+                match take(&mut words) {
+                    words if words.is_empty() => {}
+                    words if words.len() == 2 && words[0] == "cd" => directory.push(&words[1]),
+                    words => steps.push(Step { directory: directory.clone(), words }),
+                }
+                match operator {
+                    _ if directory.as_os_str().len() > MAX_PATH_BYTES => break,
+                    '(' => outer_directories.push(directory.clone()),
+                    ')' => directory = outer_directories.pop().unwrap_or(directory),
+                    _ => {}
+                }
+            }
         }
     }
     steps
@@ -53,4 +51,54 @@ pub fn quote(word: &str) -> String {
         return word.to_owned();
     }
     shlex::Quoter::new().allow_nul(true).quote(word).map_or_else(|_| word.to_owned(), Into::into)
+}
+
+enum Token {
+    Word(String),
+    Operator(char),
+    /// The next word is its file.
+    Redirection,
+}
+
+fn tokens(line: &str) -> Option<Vec<Token>> {
+    let mut tokens = Vec::new();
+    let mut rest = line.trim_ascii_start();
+    while let Some(first) = rest.chars().next().filter(|&c| c != '#') {
+        let after_descriptor = rest.trim_start_matches(|c: char| c.is_ascii_digit());
+        if after_descriptor.starts_with(['<', '>']) {
+            tokens.push(Token::Redirection);
+            rest = after_descriptor.trim_start_matches(['<', '>', '&']);
+        } else if ";&|()".contains(first) {
+            tokens.push(Token::Operator(first));
+            rest = &rest[1..];
+        } else {
+            let written;
+            (written, rest) = rest.split_at(word_length(rest)?);
+            // Only a substitution has unquoted spaces, and it stays one word.
+            tokens.push(Token::Word(shlex::split(written)?.join(" ")));
+        }
+        rest = rest.trim_ascii_start();
+    }
+    Some(tokens)
+}
+
+/// The length of the word that starts `text`, unless it has an unclosed quote.
+fn word_length(text: &str) -> Option<usize> {
+    let mut closers = Vec::new();
+    let mut bytes = text.bytes().enumerate().peekable();
+    while let Some((index, byte)) = bytes.next() {
+        match (closers.last(), byte) {
+            (Some(&closer), _) if byte == closer => _ = closers.pop(),
+            (Some(b'\''), _) => {}
+            (_, b'\\') => _ = bytes.next(),
+            (Some(b'"'), _) => {}
+            (_, b'\'' | b'"' | b'`') => closers.push(byte),
+            (_, b'$') if bytes.next_if(|&(_, next)| next == b'(').is_some() => closers.push(b')'),
+            (None, _) if byte.is_ascii_whitespace() || b";&|()<>".contains(&byte) => {
+                return Some(index);
+            }
+            _ => {}
+        }
+    }
+    closers.is_empty().then_some(text.len())
 }

@@ -1,6 +1,7 @@
 //! Tells compilers and linkers by their names.
 
 use crate::Linker;
+use crate::arguments::is_among;
 
 /// A program that compiles or links.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -37,7 +38,7 @@ impl Tool {
             "nvlink" => Self::Nvlink,
             "ld" | "ld.bfd" => Self::Linker(Linker::Bfd),
             "ld.gold" | "gold" => Self::Linker(Linker::Gold),
-            "ld.lld" => Self::Linker(Linker::Lld),
+            "ld.lld" | "lld" => Self::Linker(Linker::Lld),
             "ld.mold" | "mold" => Self::Linker(Linker::Mold),
             "CC" | "ftn" | "nvcc_wrapper" | "h5cc" | "h5pcc" | "h5c++" | "h5fc" | "h5pfc" => {
                 Self::Wrapper
@@ -53,20 +54,32 @@ impl Tool {
     /// The tool that `words` run, and its position after any launchers such as `ccache`.
     pub fn find(words: &[String]) -> Option<(usize, Self)> {
         let program = words.first()?.rsplit('/').next()?;
-        let start = match (program, words.get(1).map(String::as_str)) {
-            ("echo" | "printf", _) => return None,
-            ("nvscan", _) => words.iter().position(|word| word == "--")? + 1,
-            ("cmake", Some("-E")) | ("mold", Some("-run")) => 2,
-            _ => 0,
+        let start = match words.get(1).map(String::as_str) {
+            Some("-E") if program == "cmake" => 2,
+            Some("-run" | "--run") if program == "mold" => 2,
+            _ if Self::named(program).is_some() => 0,
+            // A launcher that has options ends them with `--`.
+            _ => words.iter().position(|word| word == "--").map_or(0, |index| index + 1),
         };
-        let leading =
-            words.iter().enumerate().skip(start).take_while(|(_, word)| !word.starts_with('-'));
+        let is_leading = |word: &str| !word.starts_with('-') && !is_among(word, "echo printf");
+        let leading = words.iter().enumerate().skip(start).take_while(|(_, word)| is_leading(word));
         let mut tools = leading
             .filter(|(_, word)| !word.contains('='))
             .filter_map(|(index, word)| Some((index, Self::named(word)?)));
+        // Kokkos names the compiler that it wants, and then the one that CMake chose.
         if program == "kokkos_launch_compiler" {
             return tools.last().map(|(index, _)| (index, Self::Wrapper));
         }
         tools.next()
+    }
+}
+
+impl Linker {
+    /// The linker that `program` names.
+    pub fn named(program: &str) -> Option<Self> {
+        match Tool::named(program)? {
+            Tool::Linker(linker) => Some(linker),
+            _ => None,
+        }
     }
 }

@@ -1,5 +1,6 @@
 //! The commands of a build, with their inputs found.
 
+use std::ops::Range;
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -141,40 +142,40 @@ impl Command {
 
     /// Where the command's `word` is written, at its last path component.
     pub fn location_of(&self, word: usize) -> Location {
-        let text = &self.words[word];
-        let earlier = self.words[..word].iter().filter(|other| *other == text).count();
+        let name = last_component(&self.words[word]);
+        let earlier = self.words[..word].iter().filter(|other| last_component(other) == name);
         let mut places = self
             .excerpts
             .iter()
-            .flat_map(|excerpt| excerpt.places_of(text).map(move |span| (excerpt, span)));
-        let first = &self.excerpts[0];
-        match places.nth(earlier) {
-            Some((excerpt, range)) => excerpt.location(range),
-            None => first.location(0..0),
-        }
+            .flat_map(|excerpt| excerpt.places_of(name).map(move |range| (excerpt, range)));
+        let (excerpt, range) = places.nth(earlier.count()).unwrap_or((&self.excerpts[0], 0..0));
+        excerpt.location(range)
     }
 }
 
 impl Excerpt {
-    pub fn location(&self, range: std::ops::Range<usize>) -> Location {
+    pub fn location(&self, range: Range<usize>) -> Location {
         Location {
             span: Span::within(&self.text, self.first_line, range),
             ..Location::new(&self.origin)
         }
     }
 
-    /// Where `word` stands alone, narrowed to its last path component. Ninja repeats a
-    /// statement's libraries as dependencies, so its variables come first.
-    pub fn places_of(&self, word: &str) -> impl Iterator<Item = std::ops::Range<usize>> {
+    /// Where a word ends with the last path component of `word`. Its directories may be quoted
+    /// or escaped. Ninja repeats a statement's libraries as dependencies, so its variables come
+    /// first.
+    pub fn places_of(&self, word: &str) -> impl Iterator<Item = Range<usize>> {
         let (text, name) = (&*self.text, last_component(word));
-        let is_edge = |c: Option<char>| c.is_none_or(|c| c.is_whitespace() || "\"';".contains(c));
+        let is_edge = |c: char| c.is_whitespace() || "\"';".contains(c);
+        let is_whole = move |range: &Range<usize>| {
+            text[..range.start].chars().next_back().is_none_or(|c| c == '/' || is_edge(c))
+                && text[range.end..].chars().next().is_none_or(is_edge)
+        };
+        let within = move |part: Range<usize>| {
+            let starts = text[part.clone()].match_indices(name).map(move |(at, _)| part.start + at);
+            starts.map(move |start| start..start + name.len())
+        };
         let variables = if text.starts_with("build ") { text.find('\n').unwrap_or(0) } else { 0 };
-        let after = text[variables..].match_indices(word).map(move |(at, _)| variables + at);
-        (after.chain(text[..variables].match_indices(word).map(|(at, _)| at)))
-            .filter(move |&at| {
-                is_edge(text[..at].chars().next_back())
-                    && is_edge(text[at + word.len()..].chars().next())
-            })
-            .map(move |at| at + word.len() - name.len()..at + word.len())
+        within(variables..text.len()).chain(within(0..variables)).filter(is_whole)
     }
 }

@@ -2,13 +2,15 @@
 
 use std::path::{Path, PathBuf};
 
-use nvscan_command::{Input, InputName, script};
-use nvscan_model::{Command, Found, LinkInput, Tool};
+use itertools::Itertools;
+use nvscan_command::script::{self, ScriptInput};
+use nvscan_command::{DeviceLink, HostLink, Input, InputName};
+use nvscan_model::{Command, Found, LinkInput, Links, Skipped, Tool};
 
 use crate::file;
 use crate::store::Store;
 
-/// Where linkers look after the `-L` directories.
+/// Where host linkers look after the `-L` directories.
 const SYSTEM_DIRECTORIES: [&str; 8] = [
     "/usr/lib/x86_64-linux-gnu",
     "/usr/lib/aarch64-linux-gnu",
@@ -19,151 +21,195 @@ const SYSTEM_DIRECTORIES: [&str; 8] = [
     "/usr/lib",
     "/lib",
 ];
-/// How many linker scripts one link may read, which ends those that name each other.
-const MAX_SCRIPTS: usize = 256;
+/// How deeply linker scripts may name one another.
+const MAX_SCRIPT_DEPTH: usize = 16;
+/// How many inputs the linker scripts of one link may name.
+const MAX_SCRIPT_INPUTS: usize = 100_000;
 
-/// An input, with its path as the linker reaches it and its real path.
+/// The inputs of a command's links, before their files are read.
+#[derive(Default)]
 pub struct Located {
-    input: Input,
-    paths: Option<(PathBuf, PathBuf)>,
+    host: Vec<(Input, Option<Place>)>,
+    device: Vec<(Input, Option<Place>)>,
+}
+
+/// A file that exists.
+struct Place {
+    /// As the linker reaches it.
+    path: PathBuf,
+    real: PathBuf,
+}
+
+pub fn locate(command: &Command, store: &Store) -> Result<Located, Skipped> {
+    let mut located = Located::default();
+    if let Some(link) = &command.invocation.host_link {
+        let failed = |reason| Skipped::new(&command.excerpts[0].origin, reason);
+        located.host = HostSearch::run(command, link, store).map_err(failed)?;
+    }
+    if let Some(link) = &command.invocation.device_link {
+        located.device = device_inputs(command, link);
+    }
+    Ok(located)
 }
 
 impl Located {
-    pub fn real_path(&self) -> Option<&Path> {
-        self.paths.as_ref().map(|(_, real)| real.as_path())
+    pub fn real_paths(&self) -> impl Iterator<Item = &Path> {
+        self.host.iter().chain(&self.device).filter_map(|(_, place)| Some(&*place.as_ref()?.real))
     }
 
-    pub fn into_input(self, store: &Store, as_needed_by_default: bool) -> LinkInput {
-        let found =
-            self.paths.and_then(|(path, real)| Some(Found::File(path, store.get(&real)?.clone())));
-        let as_needed = self.input.as_needed.or(Some(as_needed_by_default));
-        LinkInput {
-            input: Input { as_needed, ..self.input },
-            found: found.unwrap_or(Found::Unknown),
-        }
-    }
-}
-
-pub struct Search<'a> {
-    command: &'a Command,
-    scripts_read: usize,
-}
-
-impl<'a> Search<'a> {
-    pub fn new(command: &'a Command) -> Self {
-        Self { command, scripts_read: 0 }
-    }
-
-    /// The inputs of the host link, then those of the device link.
-    pub fn locate_all(mut self) -> [Vec<Located>; 2] {
-        let invocation = &self.command.invocation;
-        let (mut host, mut device) = (Vec::new(), Vec::new());
-        if let Some(link) = &invocation.host_link {
-            let directories =
-                [self.directories(&link.search), self.environment_directories()].concat();
-            link.inputs
-                .iter()
-                .for_each(|input| self.add_host_input(input.clone(), &directories, &mut host));
-        }
-        if let Some(link) = &invocation.device_link {
-            // nvlink takes `-lname` for libname.a alone. Any other library that exists is
-            // ignored; one that does not may be an archive that is not built yet.
-            let own = self.directories(&link.search);
-            let all = [own.clone(), self.environment_directories()].concat();
-            for input in
-                link.inputs.iter().filter(|input| !matches!(input.name, InputName::Exact(_)))
-            {
-                let located = self.locate(Input { static_only: true, ..input.clone() }, &own);
-                if located.paths.is_some() || self.locate(input.clone(), &all).paths.is_none() {
-                    device.push(located);
-                }
-            }
-        }
-        [host, device]
-    }
-
-    /// The command's `-L` directories, and those that nvcc adds.
-    fn directories(&self, search: &[String]) -> Vec<PathBuf> {
-        let toolkit =
-            self.command.toolkit.iter().filter(|_| self.command.invocation.tool == Tool::Nvcc);
-        let named = search.iter().map(|directory| self.command.directory.join(directory));
-        named
-            .chain(toolkit.flat_map(|toolkit| toolkit.library_directories.iter().cloned()))
-            .collect()
-    }
-
-    /// A typed command also has this process's `LIBRARY_PATH`; a recorded one had its own.
-    fn environment_directories(&self) -> Vec<PathBuf> {
-        let list = std::env::var_os("LIBRARY_PATH").filter(|_| self.command.typed);
-        list.iter()
-            .flat_map(std::env::split_paths)
-            .chain(SYSTEM_DIRECTORIES.map(PathBuf::from))
-            .collect()
-    }
-
-    fn locate(&self, input: Input, directories: &[PathBuf]) -> Located {
-        let search = |names: &[String]| {
-            let mut candidates = directories
-                .iter()
-                .flat_map(|directory| names.iter().map(|name| directory.join(name)));
-            candidates.find(|path| path.is_file())
+    pub fn into_links(self, store: &Store, as_needed_by_default: bool) -> Links {
+        let link_input = |(mut input, place): (Input, Option<Place>)| {
+            input.as_needed.get_or_insert(as_needed_by_default);
+            let read =
+                |place: Place| Some(Found::File(place.path, store.get(&place.real)?.clone()));
+            LinkInput { input, found: place.and_then(read).unwrap_or(Found::Unknown) }
         };
-        let path = match &input.name {
-            InputName::File(path) => Some(self.command.directory.join(path)),
-            InputName::Library(name) if input.static_only => search(&[format!("lib{name}.a")]),
-            InputName::Library(name) => search(&[format!("lib{name}.so"), format!("lib{name}.a")]),
-            InputName::Exact(file) => search(std::slice::from_ref(file)),
+        Links {
+            host: self.host.into_iter().map(link_input).collect(),
+            device: self.device.into_iter().map(link_input).collect(),
+        }
+    }
+}
+
+impl Place {
+    fn at(path: PathBuf) -> Option<Self> {
+        Some(Self { real: path.canonicalize().ok()?, path })
+    }
+
+    /// The first of `names` in the first of `directories` that has one.
+    fn search(directories: &[PathBuf], names: &[&str]) -> Option<Self> {
+        let paths = directories.iter().cartesian_product(names);
+        Self::at(paths.map(|(directory, name)| directory.join(name)).find(|path| path.is_file())?)
+    }
+}
+
+/// The `-L` directories and those that nvcc adds. A typed command also has this process's
+/// `LIBRARY_PATH`; a recorded one had its own.
+fn library_directories(command: &Command, search: &[String]) -> Vec<PathBuf> {
+    let mut directories = search.iter().map(|named| command.directory.join(named)).collect_vec();
+    if let (Tool::Nvcc, Some(toolkit)) = (command.invocation.tool, &command.toolkit) {
+        directories.extend_from_slice(&toolkit.library_directories);
+    }
+    if let Some(list) = std::env::var_os("LIBRARY_PATH").filter(|_| command.typed) {
+        directories.extend(std::env::split_paths(&list));
+    }
+    directories.into_iter().unique().collect()
+}
+
+/// nvlink knows neither `-l:file` nor the system's directories, and ignores `-lname` if any of
+/// its directories has `libname.so`. A library that is nowhere may be an archive not built yet.
+fn device_inputs(command: &Command, link: &DeviceLink) -> Vec<(Input, Option<Place>)> {
+    let directories = library_directories(command, &link.search);
+    let system = SYSTEM_DIRECTORIES.map(PathBuf::from);
+    let locate = |input: &Input| {
+        let place = match &input.name {
+            InputName::File(path) => Place::at(command.directory.join(path)),
             InputName::Source(_) => None,
+            InputName::Exact(_) => return None,
+            InputName::Library(name) => {
+                let [shared, archive] = file_names(name);
+                let place = Place::search(&directories, &[&archive]);
+                if Place::search(&directories, &[&shared]).is_some()
+                    || place.is_none() && Place::search(&system, &[&shared, &archive]).is_some()
+                {
+                    return None;
+                }
+                place
+            }
         };
-        Located {
-            input,
-            paths: path.and_then(|path| path.canonicalize().ok().map(|real| (path, real))),
+        Some((input.clone(), place))
+    };
+    link.inputs.iter().filter_map(locate).collect()
+}
+
+fn file_names(library: &str) -> [String; 2] {
+    [format!("lib{library}.so"), format!("lib{library}.a")]
+}
+
+/// Finds a host link's inputs, and replaces each linker script by what it names.
+struct HostSearch<'a> {
+    directory: &'a Path,
+    directories: Vec<PathBuf>,
+    store: &'a Store<'a>,
+    found: Vec<(Input, Option<Place>)>,
+    script_inputs: usize,
+}
+
+impl<'a> HostSearch<'a> {
+    fn run(
+        command: &'a Command,
+        link: &HostLink,
+        store: &'a Store,
+    ) -> Result<Vec<(Input, Option<Place>)>, String> {
+        let mut directories = library_directories(command, &link.search);
+        directories.extend(SYSTEM_DIRECTORIES.map(PathBuf::from));
+        let directory = &command.directory;
+        let mut search =
+            Self { directory, directories, store, found: Vec::new(), script_inputs: 0 };
+        link.inputs.iter().try_for_each(|input| search.add(input.clone(), 0))?;
+        Ok(search.found)
+    }
+
+    fn add(&mut self, input: Input, depth: usize) -> Result<(), String> {
+        let place = self.find(&input);
+        let named = place.as_ref().map(|place| self.script_at(place)).unwrap_or_default();
+        let Some(script) = place.as_ref().filter(|_| !named.is_empty()) else {
+            self.found.push((input, place));
+            return Ok(());
+        };
+        self.script_inputs += named.len();
+        if depth == MAX_SCRIPT_DEPTH || self.script_inputs > MAX_SCRIPT_INPUTS {
+            return Err(format!(
+                "linker script `{}` passes the limit of {MAX_SCRIPT_DEPTH} levels or \
+                 {MAX_SCRIPT_INPUTS} inputs; do scripts name each other?",
+                script.path.display()
+            ));
+        }
+        // Groups on the command line count up from 1, so this cannot meet them.
+        let own_group = usize::MAX - self.script_inputs;
+        for inner in named {
+            let inner = Input {
+                name: self.name_in_script(inner.name, &script.path),
+                group: input.group.or(inner.grouped.then_some(own_group)),
+                as_needed: inner.as_needed.then_some(true).or(input.as_needed),
+                ..input
+            };
+            self.add(inner, depth + 1)?;
+        }
+        Ok(())
+    }
+
+    fn find(&self, input: &Input) -> Option<Place> {
+        match &input.name {
+            InputName::File(path) => Place::at(self.directory.join(path)),
+            InputName::Source(_) => None,
+            InputName::Exact(file) => Place::search(&self.directories, &[file]),
+            InputName::Library(name) => match &file_names(name) {
+                [_, archive] if input.static_only => Place::search(&self.directories, &[archive]),
+                [shared, archive] => Place::search(&self.directories, &[shared, archive]),
+            },
         }
     }
 
-    fn add_host_input(&mut self, input: Input, directories: &[PathBuf], all: &mut Vec<Located>) {
-        let located = self.locate(input, directories);
-        let is_script = |head: &[u8]| !head.contains(&0) && !nvscan_elf::archive::is_ar(head);
-        let path = located
-            .paths
-            .as_ref()
-            .map(|(path, _)| path)
-            .filter(|path| path.extension().is_none_or(|extension| extension != "o"));
-        let text = path
-            .filter(|_| self.scripts_read < MAX_SCRIPTS)
-            .and_then(|path| file::read_if(path, is_script).ok()?);
-        let named =
-            text.map(|text| script::inputs(&String::from_utf8_lossy(&text))).unwrap_or_default();
-        let Some(script_path) = path.filter(|_| !named.is_empty()) else {
-            return all.push(located);
-        };
+    /// What the file names, if it is a linker script.
+    fn script_at(&self, place: &Place) -> Vec<ScriptInput> {
+        if self.store.get(&place.real).is_some() {
+            return Vec::new();
+        }
+        let is_text = |head: &[u8]| !head.contains(&0) && !nvscan_elf::archive::is_ar(head);
+        match file::read_if(&place.real, is_text) {
+            Ok(Some(_)) => script::inputs(&file::read_text(&place.real).unwrap_or_default()),
+            _ => Vec::new(),
+        }
+    }
 
-        self.scripts_read += 1;
-        let outer = &located.input;
-        // Groups on the command line count up from 1, so these cannot meet them.
-        let group = Some(usize::MAX - self.scripts_read);
-        for inner in named {
-            // A script's file is looked for beside it, then in the library directories.
-            let name = match inner.name {
-                InputName::File(file) => {
-                    match std::path::absolute(script_path.with_file_name(&file)) {
-                        Ok(beside) if beside.exists() => {
-                            InputName::File(beside.to_string_lossy().into_owned())
-                        }
-                        _ if self.command.directory.join(&file).exists() => InputName::File(file),
-                        _ => InputName::Exact(file),
-                    }
-                }
-                other => other,
-            };
-            let as_needed = inner.as_needed.then_some(true).or(outer.as_needed);
-            let input = Input {
-                name,
-                group: outer.group.or(group.filter(|_| inner.grouped)),
-                as_needed,
-                ..outer.clone()
-            };
-            self.add_host_input(input, directories, all);
+    /// A script's file is looked for beside it, where the link runs, and as a library is.
+    fn name_in_script(&self, name: InputName, script: &Path) -> InputName {
+        let InputName::File(file) = name else { return name };
+        match std::path::absolute(script.with_file_name(&file)) {
+            Ok(beside) if beside.exists() => InputName::File(beside.display().to_string()),
+            _ if self.directory.join(&file).exists() => InputName::File(file),
+            _ => InputName::Exact(file),
         }
     }
 }

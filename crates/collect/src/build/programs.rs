@@ -1,12 +1,16 @@
-//! What can be learnt about a command's program by reading it.
+//! What can be learnt about a command's programs by reading them.
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use nvscan_model::{Command, Tool, Toolkit};
+use nvscan_command::Linker;
+use nvscan_model::{Command, Libnvvm, Tool, Toolkit};
 use rustc_hash::FxHashMap;
 
 use crate::{file, toolkit};
+
+/// Stands in the specs of a GCC that passes `--as-needed` unasked, as Debian's and Ubuntu's do.
+const AS_NEEDED_SPEC: &[u8] = b"%{!fsanitize=*:--as-needed}";
 
 /// Remembers each answer, since a build names the same few programs throughout.
 pub struct Programs<'a> {
@@ -22,13 +26,14 @@ impl<'a> Programs<'a> {
 
     /// The user's toolkit, else that of `program`.
     pub fn toolkit(&mut self, program: Option<&Path>) -> Option<Arc<Toolkit>> {
+        if self.chosen.is_some() {
+            return self.chosen.cloned();
+        }
         let read = |program: &PathBuf| toolkit::of_program(program).map(Arc::new);
-        self.chosen
-            .cloned()
-            .or_else(|| self.toolkits.entry(program?.to_owned()).or_insert_with_key(read).clone())
+        self.toolkits.entry(program?.to_owned()).or_insert_with_key(read).clone()
     }
 
-    /// Sets the program and the toolkit of `command`.
+    /// Sets the program, the toolkit, the libnvvm and the linker of `command`.
     pub fn identify(&mut self, command: &mut Command, of_tree: Option<Arc<Toolkit>>) {
         let name = &command.words[0];
         let is_cuda_tool = matches!(command.invocation.tool, Tool::Nvcc | Tool::Nvlink);
@@ -39,24 +44,54 @@ impl<'a> Programs<'a> {
         };
         command.toolkit =
             self.toolkit(command.program.as_deref().filter(|_| is_cuda_tool)).or(of_tree);
+        command.libnvvm = libnvvm(command);
+        if let Some(linker) = linker_behind_ld(command)
+            && let Some(link) = &mut command.invocation.host_link
+        {
+            link.linker = linker;
+        }
     }
 
-    /// Whether the compiler passes `--as-needed` unasked, as Debian's and Ubuntu's GCC do. That
-    /// stands in the specs that are compiled into it.
+    /// Whether the compiler passes `--as-needed` unasked.
     pub fn links_as_needed(&mut self, command: &Command) -> bool {
-        let applies = command.invocation.tool == Tool::Gcc
-            && !command.words.iter().any(|word| word.starts_with("-fsanitize="));
-        let read = |program: &PathBuf| {
-            file::read(program).is_ok_and(|bytes| {
-                memchr::memmem::find(&bytes, b"%{!fsanitize=*:--as-needed}").is_some()
-            })
+        let is_sanitized = command.words.iter().any(|word| word.starts_with("-fsanitize="));
+        let has_spec = |program: &PathBuf| {
+            let bytes = file::read(program).unwrap_or_default();
+            memchr::memmem::find(&bytes, AS_NEEDED_SPEC).is_some()
         };
-        command
-            .program
-            .clone()
-            .filter(|_| applies)
-            .is_some_and(|program| *self.as_needed.entry(program).or_insert_with_key(read))
+        match &command.program {
+            Some(program) if command.invocation.tool == Tool::Gcc && !is_sanitized => {
+                *self.as_needed.entry(program.clone()).or_insert_with_key(has_spec)
+            }
+            _ => false,
+        }
     }
+}
+
+/// nvlink loads it from where it is told; nvcc tells it the toolkit's.
+fn libnvvm(command: &Command) -> Option<Libnvvm> {
+    match &command.invocation.device_link.as_ref()?.nvvm_path {
+        Some(path) => Some(toolkit::libnvvm(&command.directory.join(path), &[])),
+        None if command.invocation.tool == Tool::Nvcc => command.toolkit.as_ref()?.libnvvm.clone(),
+        None => None,
+    }
+}
+
+/// The linker that the command's `ld` is a link to, as in `-B/usr/libexec/mold`, or on a system
+/// whose default is lld. A compiler looks in its `-B` directories, then beside itself.
+fn linker_behind_ld(command: &Command) -> Option<Linker> {
+    let link = command.invocation.host_link.as_ref()?;
+    let ld = match command.invocation.tool {
+        Tool::Linker(Linker::Bfd) => command.program.clone()?,
+        _ if link.names_linker => return None,
+        _ => {
+            let named =
+                link.program_search.iter().map(|path| command.directory.join(path).join("ld"));
+            let beside = command.program.iter().map(|program| program.with_file_name("ld"));
+            named.chain(beside).find(|ld| ld.is_file())?
+        }
+    };
+    Linker::named(ld.canonicalize().ok()?.to_str()?)
 }
 
 /// The first file of that name in a directory of `PATH`.

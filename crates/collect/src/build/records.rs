@@ -1,46 +1,65 @@
 //! The files in which build tools record their commands.
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use itertools::Itertools;
-use nvscan_command::{log, make, ninja, shell};
-use nvscan_model::{Excerpt, Origin, Skipped, normalize};
+use nvscan_command::{ninja, shell};
+use nvscan_model::{Excerpt, Origin, Skipped};
+use serde_json::value::RawValue;
 
+use super::{cmake, log};
 use crate::file;
 use crate::walk::Entry;
+
+/// Here a build system tries out the compiler, and expects some attempts to fail.
+const PROBES: [&str; 3] = ["CMakeScratch", "CMakeTmp", "meson-private"];
+
+/// A file that records commands.
+pub struct Record<'a> {
+    pub path: &'a Path,
+    pub text: String,
+    is_named: bool,
+}
 
 /// A simple command, and where it is written.
 pub struct Recorded {
     pub excerpt: Excerpt,
     pub directory: PathBuf,
     pub words: Vec<String>,
+    /// The user typed it, so a shell has already expanded it.
+    pub is_typed: bool,
     /// Name and content of a response file that exists only while the command runs.
-    pub response_file: Option<(String, String)>,
+    pub response_file: Option<Arc<(String, String)>>,
 }
 
-type Reader = fn(&Path, &str) -> Result<Vec<Recorded>, String>;
+/// Why a record gave no commands.
+pub struct Problem {
+    pub skipped: Skipped,
+    /// The user named the file, or it passes a limit.
+    pub stops_job: bool,
+}
+
+type Commands = Result<Vec<Recorded>, Problem>;
 
 /// The commands in `entry`. Any text file that the user names may be a log.
-pub fn read(entry: &Entry) -> Result<Vec<Recorded>, Skipped> {
-    // Here a build system tries out the compiler, and expects some attempts to fail.
-    const PROBES: [&str; 3] = ["CMakeScratch", "CMakeTmp", "meson-private"];
-    let path = &entry.path;
-    let reader: Reader = match path.file_name().and_then(|name| name.to_str()).unwrap_or_default() {
-        "link.txt" | "dlink.txt" => link_script,
-        "build.make" => makefile,
+pub fn read(entry: &Entry) -> Commands {
+    let Entry { path, is_named, .. } = entry;
+    let name = path.file_name().and_then(|name| name.to_str()).unwrap_or_default();
+    let reader: fn(&Record) -> Commands = match name {
+        "link.txt" | "dlink.txt" => |record| Ok(cmake::link_script(record)),
+        "build.make" => |record| Ok(cmake::makefile(record)),
         "compile_commands.json" => compilation_database,
-        name if name.ends_with(".ninja") && (name.starts_with("build") || entry.is_named) => {
-            ninja_manifest
-        }
-        _ if entry.is_named && is_text(path) => build_log,
+        _ if name.ends_with(".ninja") && (name.starts_with("build") || *is_named) => ninja_manifest,
+        _ if *is_named && is_text(path) => |record| Ok(log::commands(record)),
         _ => return Ok(Vec::new()),
     };
-    if !entry.is_named && path.iter().any(|part| PROBES.iter().any(|probe| part == *probe)) {
+    if !is_named && path.iter().any(|part| PROBES.iter().any(|probe| part == *probe)) {
         return Ok(Vec::new());
     }
-    let text = file::read_text(path).map_err(|error| file::describe(&error));
-    text.and_then(|text| reader(path, &text))
-        .map_err(|reason| Skipped::new(&Origin::file(path), reason))
+    let mut record = Record { path, text: String::new(), is_named: *is_named };
+    record.text = file::read_text(path).map_err(|error| record.problem(file::describe(&error)))?;
+    reader(&record)
 }
 
 fn is_text(path: &Path) -> bool {
@@ -49,73 +68,77 @@ fn is_text(path: &Path) -> bool {
         .is_ok_and(|bytes| bytes.is_some())
 }
 
-fn recorded(
-    line: &str,
-    directory: &Path,
-    path: &Path,
-    first_line: usize,
-    text: &str,
-) -> Vec<Recorded> {
-    let excerpt = Excerpt { origin: Origin::file(path), first_line, text: text.into() };
-    let record = |step: shell::Step| Recorded {
-        excerpt: excerpt.clone(),
-        directory: directory.join(step.directory),
-        words: step.words,
-        response_file: None,
-    };
-    shell::steps(line).into_iter().map(record).collect()
-}
+impl Record<'_> {
+    pub fn directory(&self) -> &Path {
+        self.path.parent().unwrap_or(self.path)
+    }
 
-fn directory_of(path: &Path) -> &Path {
-    path.parent().unwrap_or(path)
-}
+    /// The lines `text` of this record.
+    pub fn excerpt(&self, first_line: usize, text: &str) -> Excerpt {
+        Excerpt { origin: Origin::file(self.path), first_line, text: text.into() }
+    }
 
-/// The directory whose `CMakeFiles/<target>.dir` holds `path`; else the file's own.
-fn target_directory(path: &Path) -> PathBuf {
-    let own = directory_of(path);
-    let is_target = |real: PathBuf| {
-        real.parent()
-            .is_some_and(|parent| ["CMakeFiles", ".o"].iter().any(|name| parent.ends_with(name)))
-    };
-    if Path::new(".").join(own).canonicalize().is_ok_and(is_target) {
-        normalize(&own.join("../.."))
-    } else {
-        own.to_owned()
+    fn problem(&self, reason: impl ToString) -> Problem {
+        Problem {
+            skipped: Skipped::new(&Origin::file(self.path), reason),
+            stops_job: self.is_named,
+        }
     }
 }
 
-fn link_script(path: &Path, text: &str) -> Result<Vec<Recorded>, String> {
-    let directory = target_directory(path);
-    Ok(text
-        .lines()
-        .zip(1..)
-        .flat_map(|(line, number)| recorded(line, &directory, path, number, line))
-        .collect())
+impl Recorded {
+    /// The simple commands of the shell line that `excerpt` stands for.
+    pub fn steps(excerpt: Excerpt, line: &str, directory: &Path) -> Vec<Self> {
+        let recorded = |step: shell::Step| Self {
+            excerpt: excerpt.clone(),
+            directory: directory.join(step.directory),
+            words: step.words,
+            is_typed: false,
+            response_file: None,
+        };
+        shell::steps(line).into_iter().map(recorded).collect()
+    }
+
+    pub fn typed(words: &[String]) -> Self {
+        let origin = Origin::file("<command>");
+        Self {
+            excerpt: Excerpt { origin, first_line: 1, text: shell_line(words).into() },
+            directory: PathBuf::new(),
+            words: words.to_vec(),
+            is_typed: true,
+            response_file: None,
+        }
+    }
 }
 
-fn makefile(path: &Path, text: &str) -> Result<Vec<Recorded>, String> {
-    let flags = file::read_text(&path.with_file_name("flags.make")).unwrap_or_default();
-    let (directory, lines) = (target_directory(path), text.lines().collect_vec());
-    let recipes = make::compile_recipes(text, &flags).into_iter();
-    Ok(recipes
-        .flat_map(|(number, recipe)| recorded(&recipe, &directory, path, number, lines[number - 1]))
-        .collect())
+fn shell_line(words: &[String]) -> String {
+    words.iter().map(|word| shell::quote(word)).join(" ")
 }
 
-fn ninja_manifest(path: &Path, text: &str) -> Result<Vec<Recorded>, String> {
-    let directory = directory_of(path);
-    let edges = ninja::edges(text, |name| file::read_text(&directory.join(name)).ok())
-        .map_err(|error| error.to_string())?;
-    let commands = edges.into_iter().flat_map(|edge| {
-        let file = edge.file.map_or_else(|| path.to_owned(), |name| directory.join(name));
-        let steps =
-            recorded(&edge.command, directory, &file, edge.line, &edge.statement).into_iter();
-        steps.map(move |step| Recorded { response_file: edge.response_file.clone(), ..step })
-    });
-    Ok(commands.collect())
+fn ninja_manifest(record: &Record) -> Commands {
+    let directory = record.directory();
+    let origin_of = |included: &Option<String>| match included {
+        Some(name) => Origin::file(directory.join(name)),
+        None => Origin::file(record.path),
+    };
+    let problem = |error: ninja::Error| Problem {
+        stops_job: record.is_named || !matches!(error.problem, ninja::Problem::Unreadable(_)),
+        skipped: Skipped::new(&origin_of(&error.file), error),
+    };
+    let read = |name: &str| file::read_text(&directory.join(name)).ok();
+    let mut commands = Vec::new();
+    for edge in ninja::edges(&record.text, read).map_err(problem)? {
+        let (origin, text) = (origin_of(&edge.file), edge.statement.into());
+        let excerpt = Excerpt { origin, first_line: edge.line, text };
+        let response_file = edge.response_file.map(Arc::new);
+        for step in Recorded::steps(excerpt, &edge.command, directory) {
+            commands.push(Recorded { response_file: response_file.clone(), ..step });
+        }
+    }
+    Ok(commands)
 }
 
-fn compilation_database(path: &Path, text: &str) -> Result<Vec<Recorded>, String> {
+fn compilation_database(record: &Record) -> Commands {
     #[derive(serde::Deserialize)]
     struct Compile {
         directory: PathBuf,
@@ -123,50 +146,20 @@ fn compilation_database(path: &Path, text: &str) -> Result<Vec<Recorded>, String
         #[serde(default)]
         arguments: Vec<String>,
     }
-    let invalid = |error: serde_json::Error| format!("it is not a compilation database: {error}");
+    let text = &record.text;
+    let invalid = |error| record.problem(format!("it is not a compilation database: {error}"));
     let mut commands = Vec::new();
     let (mut line, mut counted) = (1, 0);
-    for entry in serde_json::from_str::<Vec<&serde_json::value::RawValue>>(text).map_err(invalid)? {
+    for entry in serde_json::from_str::<Vec<&RawValue>>(text).map_err(invalid)? {
         let offset = entry.get().as_ptr().addr() - text.as_ptr().addr();
         line += text[counted..offset].matches('\n').count();
         counted = offset;
         let compile: Compile = serde_json::from_str(entry.get()).map_err(invalid)?;
-        let command = compile
-            .command
-            .unwrap_or_else(|| compile.arguments.iter().map(|word| shell::quote(word)).join(" "));
+        let command = compile.command.unwrap_or_else(|| shell_line(&compile.arguments));
         // The tree may have been built elsewhere.
-        let directory =
-            Some(directory_of(path).join(compile.directory)).filter(|directory| directory.is_dir());
-        commands.extend(recorded(
-            &command,
-            directory.as_deref().unwrap_or(directory_of(path)),
-            path,
-            line,
-            entry.get(),
-        ));
+        let stated = record.directory().join(compile.directory);
+        let directory = if stated.is_dir() { &stated } else { record.directory() };
+        commands.extend(Recorded::steps(record.excerpt(line, entry.get()), &command, directory));
     }
     Ok(commands)
-}
-
-/// A log does not say where the build started: beside the log, or in the current directory.
-fn build_log(path: &Path, text: &str) -> Result<Vec<Recorded>, String> {
-    let text = anstream::adapter::strip_str(text).to_string();
-    let (commands, lines) = (log::command_lines(&text), text.lines().collect_vec());
-    let from = |base: &Path| {
-        let record = |line: &log::LogLine| {
-            let written = lines[line.number - 1..][..line.length].join("\n");
-            recorded(&line.command, &base.join(&line.directory), path, line.number, &written)
-        };
-        commands.iter().flat_map(record).collect_vec()
-    };
-    let files_found = |commands: &Vec<Recorded>| {
-        let found = |command: &Recorded| {
-            command.words.iter().filter(|word| command.directory.join(word).is_file()).count()
-        };
-        commands.iter().map(found).sum::<usize>()
-    };
-    Ok([from(Path::new("")), from(directory_of(path))]
-        .into_iter()
-        .max_by_key(files_found)
-        .unwrap_or_default())
 }

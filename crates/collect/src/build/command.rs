@@ -1,0 +1,101 @@
+//! Turns recorded words into the command that a compiler or linker would receive.
+
+use std::path::{Path, PathBuf};
+
+use globset::{Glob, GlobSet};
+use itertools::Itertools;
+use nvscan_command::{Invocation, Linker, Tool, response};
+use nvscan_model::{Command, Compile, Excerpt, Links, Origin, Skipped};
+
+use super::records::Recorded;
+use crate::file;
+use crate::paths::Paths;
+
+/// The command that `recorded` runs, if it is a compiler's or a linker's.
+pub fn parse(recorded: Recorded, paths: &Paths) -> Result<Option<Command>, Skipped> {
+    let Recorded { excerpt, directory, words: mut launcher, is_typed, response_file } = recorded;
+    let Some((start, tool)) = Tool::find(&launcher) else { return Ok(None) };
+    let mut words = launcher.split_off(start);
+    if !is_typed {
+        words = expand_patterns(words, &directory);
+    }
+
+    let mut excerpts = vec![excerpt];
+    let read = |name: &str| match response_file.as_deref() {
+        Some((generated, content)) if generated == name => Some(content.clone()),
+        _ => {
+            let path = directory.join(name);
+            let text = file::read_text(&path).ok()?;
+            let origin = Origin::file(paths.shown_loosely(&path));
+            excerpts.push(Excerpt { origin, first_line: 1, text: text.as_str().into() });
+            Some(text)
+        }
+    };
+    let words =
+        response::expand(words, read).map_err(|error| Skipped::new(&excerpts[0].origin, error))?;
+
+    let mut invocation = Invocation::parse_as(tool, &words);
+    // `mold -run` takes the place of whichever linker the command starts.
+    if let Some(link) = &mut invocation.host_link
+        && launcher.iter().any(|word| Linker::named(word) == Some(Linker::Mold))
+    {
+        (link.linker, link.names_linker) = (Linker::Mold, true);
+    }
+    Ok(Some(Command {
+        excerpts,
+        directory,
+        words,
+        program: None,
+        typed: is_typed,
+        invocation,
+        inputs: Links::default(),
+        toolkit: None,
+        libnvvm: None,
+    }))
+}
+
+/// Expands `*.o` as the shell did, when the command's own output was not there yet.
+fn expand_patterns(words: Vec<String>, directory: &Path) -> Vec<String> {
+    let mut pairs = words.iter().tuple_windows();
+    let output = pairs.find(|(option, _)| *option == "-o").map(|(_, output)| output.clone());
+    let expand = |word: String| {
+        let mut files = matching_files(&word, directory).unwrap_or_default();
+        files.retain(|file| Some(file) != output.as_ref());
+        if files.is_empty() { vec![word] } else { files }
+    };
+    words.into_iter().flat_map(expand).collect()
+}
+
+/// The files that a pattern in the last component of `word` matches, sorted.
+fn matching_files(word: &str, directory: &Path) -> Option<Vec<String>> {
+    let (folder, pattern) = word.split_at(word.rfind('/').map_or(0, |slash| slash + 1));
+    if word.starts_with('-') || !pattern.contains('*') {
+        return None;
+    }
+    let pattern = GlobSet::builder().add(Glob::new(pattern).ok()?).build().ok()?;
+    let entries = Path::new(".").join(directory).join(folder).read_dir().ok()?.flatten();
+    let names = entries.filter_map(|entry| entry.file_name().into_string().ok());
+    let matching = names.filter(|name| !name.starts_with('.') && pattern.is_match(name));
+    Some(matching.map(|name| format!("{folder}{name}")).sorted().collect())
+}
+
+/// Each source that `command` compiles.
+pub fn compiles<'a>(command: &'a Command, paths: &'a Paths) -> impl Iterator<Item = Compile> + 'a {
+    let Command { invocation, directory, .. } = command;
+    invocation.sources.iter().map(move |source| {
+        let object = directory.join(match &invocation.output {
+            Some(output) => PathBuf::from(output),
+            None => {
+                Path::new(Path::new(source).file_name().unwrap_or_default()).with_extension("o")
+            }
+        });
+        Compile {
+            excerpt: command.excerpts[0].clone(),
+            directory: directory.clone(),
+            source: source.clone(),
+            is_built: object.exists(),
+            object: paths.shown_loosely(&object),
+            offloads: invocation.offloads,
+        }
+    })
+}

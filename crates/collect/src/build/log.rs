@@ -1,0 +1,63 @@
+//! A saved build log. It seldom says exactly where a command ran, so the files on disk decide.
+
+use std::cmp::Reverse;
+use std::path::{Path, PathBuf};
+
+use itertools::Itertools;
+use nvscan_command::log::{self, LogLine};
+use nvscan_command::{Tool, shell};
+
+use super::records::{Record, Recorded};
+
+/// How many commands are tried to tell where the build started.
+const SAMPLED_COMMANDS: usize = 64;
+/// How many of a command's files are looked for to tell where it ran.
+const SAMPLED_FILES: usize = 16;
+
+pub fn commands(record: &Record) -> Vec<Recorded> {
+    let text = anstream::adapter::strip_str(&record.text).to_string();
+    let lines = text.lines().collect_vec();
+    let start = starting_directory(record.directory(), &text);
+    let steps = |line: LogLine| {
+        let written = lines[line.number - 1..][..line.length].join("\n");
+        let (_, directory) = best_directory(&line, &start);
+        Recorded::steps(record.excerpt(line.number, &written), &line.command, &directory)
+    };
+    log::command_lines(&text).flat_map(steps).collect()
+}
+
+/// The log's own directory or the current one; or the one folder beside the log, such as `build`
+/// or Spack's `spack-src`, in which the commands find more of their files.
+fn starting_directory(own: &Path, text: &str) -> PathBuf {
+    let sample = log::command_lines(text).tail(SAMPLED_COMMANDS).collect_vec();
+    let found = |start: &PathBuf| -> usize {
+        sample.iter().map(|line| best_directory(line, start).0).sum()
+    };
+    let beside = Path::new(".").join(own).read_dir().into_iter().flatten().flatten();
+    let folders = beside.map(|entry| own.join(entry.file_name())).filter(|path| path.is_dir());
+    let best_folder = folders.max_set_by_key(found).into_iter().exactly_one().ok();
+    let starts = [own.to_owned(), PathBuf::new()].into_iter().chain(best_folder);
+    starts.min_by_key(|start| Reverse(found(start))).unwrap_or_default()
+}
+
+/// The likeliest of the directories that hold most of the line's files, and how many it holds.
+fn best_directory(line: &LogLine, start: &Path) -> (usize, PathBuf) {
+    let files = relative_files(&line.command);
+    let stated = line.directories.iter().unique().map(|directory| start.join(directory));
+    let count = |directory: PathBuf| {
+        (files.iter().filter(|file| directory.join(file).exists()).count(), directory)
+    };
+    let counted = stated.chain([start.to_owned()]).map(count);
+    counted.min_by_key(|(count, _)| Reverse(*count)).unwrap_or_default()
+}
+
+fn relative_files(line: &str) -> Vec<PathBuf> {
+    let mut files = Vec::new();
+    for step in shell::steps(line) {
+        let Some((tool, _)) = Tool::find(&step.words) else { continue };
+        let operands = step.words[tool + 1..].iter().filter(|word| !word.starts_with('-'));
+        let paths = operands.map(|word| step.directory.join(word.trim_start_matches('@')));
+        files.extend(paths.filter(|path| path.is_relative()).take(SAMPLED_FILES));
+    }
+    files
+}

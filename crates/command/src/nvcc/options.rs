@@ -1,0 +1,163 @@
+//! Sorts the arguments of nvcc and nvlink by where they go.
+
+use crate::DeviceLink;
+use crate::arguments::{Argument, Rest, is_among};
+
+/// Options whose value may be a separate argument, and does not matter here. A test compares
+/// them with `--help`.
+const WITH_VALUE: &str = "-Ofc --Ofast-compile -Werror --Werror -Xnvvm --Xnvvm -Xptxas --Xptxas
+    --ptxas-options -Xcudafe -Xfatbin -Xcicc -Xarchive --archive-options -arbin --archiver-binary
+    -brief-diag --brief-diagnostics -ccbin --compiler-bindir --host-ccbin -compress-mode
+    --compress-mode -cpu-arch --cpu-arch -default-stream --default-stream -D --define-macro -U
+    --undefine-macro -ddp --dependency-drive-prefix -dp --drive-prefix -idp --input-drive-prefix
+    -MT --dependency-target-name -MF --dependency-output -device-entity-has-hidden-visibility
+    --device-entity-has-hidden-visibility -device-stack-protector --device-stack-protector
+    -diag-error --diag-error -diag-suppress --diag-suppress -diag-warn --diag-warn -dopt --dopt -e
+    --entries -fdevice-sanitize --fdevice-sanitize -fdevice-time-trace --fdevice-time-trace -fmad
+    --fmad -frandom-seed --frandom-seed -ftemplate-backtrace-limit --ftemplate-backtrace-limit
+    -ftemplate-depth --ftemplate-depth -ftz --ftz -ghls --gen-host-linker-script -hls
+    --host-linker-script -I --include-path -isystem --system-include -include --pre-include -jtd
+    --jump-table-density -keep-dir --keep-dir -m --machine -maxrregcount --maxrregcount -O
+    --optimize -odir --output-directory -opt-info --optimization-info -optf --options-file
+    -prec-div --prec-div -prec-sqrt --prec-sqrt -rdc --relocatable-device-code
+    --register-link-binaries -run-args --run-args -split-compile --split-compile
+    -split-compile-extended --split-compile-extended -static-global-template-stub
+    --static-global-template-stub -std --std -t --threads -target-dir --target-directory -time
+    --time -dQ --version-ident -x --x";
+
+/// Options that end the command before any link.
+const EARLIER_PHASES: &str = "-c --compile -dc --device-c -dw --device-w -E --preprocess -M
+    --generate-dependencies -MM --generate-nonsystem-dependencies -cuda --cuda -ptx --ptx -cubin
+    --cubin -fatbin --fatbin -optix-ir --optix-ir -ltoir --ltoir -lib --lib";
+
+/// How the options start that matter when nvcc forwards them to the host compiler.
+const FORWARDED: [&str; 5] = ["-Wl,", "-f", "-B", "-static", "-rdynamic"];
+
+const SELECTING_SYMBOLS: &str = "-kernels-used --kernels-used -variables-used --variables-used";
+
+#[derive(Default)]
+pub struct Options<'a> {
+    pub output: Option<&'a str>,
+    pub files: Vec<Argument<'a>>,
+    pub libraries: Vec<Argument<'a>>,
+    pub search: Vec<Argument<'a>>,
+    pub for_compiler: Vec<Argument<'a>>,
+    pub for_linker: Vec<Argument<'a>>,
+    pub for_nvlink: Vec<Argument<'a>>,
+    pub cudart: Option<&'a str>,
+    pub without_cudadevrt: bool,
+    pub stops_early: bool,
+    pub device_link_only: bool,
+    pub without_device_link: bool,
+    /// All but its inputs and directories.
+    pub device: DeviceLink,
+    /// `-ldir`, unless `nvcc.profile` overrides it.
+    pub libdevice_directory: Option<&'a str>,
+    architecture: Option<&'a str>,
+    has_code_list: bool,
+    without_profile: bool,
+    unknown: Vec<Argument<'a>>,
+    forwards_to_linker: bool,
+}
+
+impl<'a> Options<'a> {
+    pub fn of(arguments: Vec<Argument<'a>>) -> Self {
+        let mut options = Self::default();
+        let rest = &mut arguments.into_iter();
+        while let Some(argument) = rest.next() {
+            options.read(argument, rest);
+        }
+        // Beside `-code`, `-arch` names only the virtual architecture.
+        let named = options.architecture.filter(|_| !options.has_code_list);
+        options.device.architectures.extend(named.map(str::to_owned));
+        options.libdevice_directory.take_if(|_| !options.without_profile);
+        if options.forwards_to_linker {
+            options.for_linker.append(&mut options.unknown);
+        }
+        options
+    }
+
+    fn read(&mut self, argument: Argument<'a>, rest: &mut Rest<'a>) {
+        let mut value = |names| argument.value(names, rest);
+        if !argument.text.starts_with('-') {
+            self.files.push(argument);
+        } else if let Some(path) = value("-o --output-file") {
+            self.output = Some(path.text);
+        } else if let Some(list) = value("-Xcompiler --compiler-options") {
+            self.for_compiler.extend(list.split(&[' ']).flat_map(compiler_options));
+        } else if let Some(list) = value("-Xlinker --linker-options") {
+            self.for_linker.extend(list.split(&[',', ' ']));
+        } else if let Some(list) = value("-Xnvlink --nvlink-options") {
+            self.for_nvlink.extend(list.split(&[',', ' ']));
+        } else if let Some(name) = value("-arch --arch --gpu-architecture") {
+            self.architecture = Some(name.text);
+        } else if let Some(codes) = value("-code --gpu-code") {
+            self.has_code_list = true;
+            self.add_codes(codes.text);
+        } else if let Some(pair) = value("-gencode --generate-code") {
+            self.add_codes(pair.text);
+        } else if let Some(kind) = value("-cudart --cudart") {
+            self.cudart = Some(kind.text);
+        } else if let Some(kind) = value("-cudadevrt --cudadevrt") {
+            self.without_cudadevrt = kind.text == "none";
+        } else if let Some(path) = value("-nvvmpath --nvvmpath") {
+            self.device.nvvm_path = Some(path.text.to_owned());
+        } else if let Some(path) = value("-ldir --libdevice-directory") {
+            self.libdevice_directory = Some(path.text);
+        } else if let Some(paths) = value("-L --library-path") {
+            self.search.extend(paths.split(&[',']));
+        } else if let Some(names) = value("-l --library") {
+            self.libraries.extend(names.split(&[',']));
+        } else if value(SELECTING_SYMBOLS).is_some() {
+            self.device.has_overrides = true;
+        } else if value(WITH_VALUE).is_none() {
+            self.read_flag(argument);
+        }
+    }
+
+    fn read_flag(&mut self, argument: Argument<'a>) {
+        let listed = || argument.with(&argument.text[2..]).split(&[',']);
+        match argument.text {
+            flag if is_among(flag, EARLIER_PHASES) => self.stops_early = true,
+            "-dlink" | "--device-link" => self.device_link_only = true,
+            "-nodlink" | "--no-device-link" => self.without_device_link = true,
+            "-dlto" | "--dlto" | "--dlink-time-opt" | "-lto" | "--lto" | "--link-time-opt" => {
+                self.device.lto = true;
+            }
+            "-use-host-info" | "--use-host-info" => self.device.has_overrides = true,
+            "-r" | "--relocatable-link" | "--host-relocatable-link" => {
+                self.device.incremental = true;
+                self.for_compiler.push(argument.with("-r"));
+            }
+            "-shared" | "--shared" => self.for_compiler.push(argument),
+            "-noprof" | "--dont-use-profile" => self.without_profile = true,
+            "-forward-unknown-to-host-linker" | "--forward-unknown-to-host-linker" => {
+                self.forwards_to_linker = true;
+            }
+            "-link" | "-lineinfo" => {}
+            flag if flag.starts_with("-L") => self.search.extend(listed()),
+            flag if flag.starts_with("-l") => self.libraries.extend(listed()),
+            flag if FORWARDED.iter().any(|start| flag.starts_with(start)) => {
+                self.for_compiler.push(argument);
+            }
+            flag if flag.starts_with("--") => self.unknown.push(argument),
+            _ => {}
+        }
+    }
+
+    /// Adds the architectures of `sm_80,sm_90` or `arch=compute_80,code=[sm_80,compute_80]`.
+    fn add_codes(&mut self, list: &str) {
+        let parts = list.split([',', '[', ']', '"', '\\']);
+        let codes = parts.map(|part| part.trim_start_matches("code="));
+        let codes = codes.filter(|code| code.contains('_') && !code.starts_with("arch="));
+        self.device.architectures.extend(codes.map(str::to_owned));
+    }
+}
+
+/// The options of a comma-separated list, in which `-Wl` has its commas escaped or quoted.
+fn compiler_options(list: Argument<'_>) -> Vec<Argument<'_>> {
+    let mut parts = list.split(&[',', '\\', '"']);
+    let mut options: Vec<_> = parts.by_ref().take_while(|part| part.text != "-Wl").collect();
+    options.extend(parts.flat_map(|part| [part.with("-Xlinker"), part]));
+    options
+}
