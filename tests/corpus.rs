@@ -6,7 +6,7 @@ use common::{cases, corpus};
 
 #[test]
 fn every_case_gives_its_expected_findings() {
-    let all = cases::folders(&corpus()).into_iter().flat_map(|folder| cases::of(&folder));
+    let all = cases::folders(&corpus()).into_iter().flat_map(|folder| cases::decidable(&folder));
     cases::assert_none(
         all.filter(|case| !case.real_only).filter_map(|case| case.mismatch(&case.report(&[]))),
     );

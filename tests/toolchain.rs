@@ -29,7 +29,7 @@ fn predictions_match_the_real_tools() {
     assert!(!folders.is_empty());
     let problems = folders.par_iter().flat_map_iter(|folder| {
         shell(folder, "[ ! -f build.sh ] || REAL=1 bash build.sh").expect_success();
-        cases::of(folder).into_iter().flat_map(|case| disagreements(&case))
+        cases::decidable(folder).into_iter().flat_map(|case| disagreements(&case))
     });
     cases::assert_none(problems.collect::<Vec<_>>());
 }

@@ -34,6 +34,10 @@ fn main() -> ExitCode {
     {
         return nvscan_confirm::worker::serve().map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS);
     }
+    #[cfg(feature = "llvm")]
+    if std::env::args_os().nth(1).is_some_and(|word| word == nvscan_model::ir::EXAMINE_SUBCOMMAND) {
+        return nvscan_llvm::serve().map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS);
+    }
     if let Some(status) = launcher::run_if_asked() {
         return status;
     }

@@ -41,6 +41,12 @@ pub fn folders(corpus: &Path) -> Vec<PathBuf> {
     folders
 }
 
+/// The cases of one rule, without those that this build of nvscan cannot decide.
+pub fn decidable(folder: &Path) -> Vec<Case> {
+    let lacks_llvm = folder.ends_with("unsupported-nvvm-ir") && !cfg!(feature = "llvm");
+    if lacks_llvm { Vec::new() } else { of(folder) }
+}
+
 pub fn of(folder: &Path) -> Vec<Case> {
     #[derive(serde::Deserialize)]
     struct File {

@@ -1,16 +1,38 @@
-//! Facts about LLVM IR for NVPTX.
+//! Facts about LLVM IR for NVPTX, and what libnvvm makes of it.
+
+mod faults;
+mod libnvvm;
+
+use std::sync::OnceLock;
+
+pub use faults::{Acceptance, Fault};
+pub use libnvvm::{Compiler, Generation, Refusal, describe_releases};
+pub use nvscan_llvm::Occurrence;
+pub use nvscan_nvvm::{Lines, Syntax};
 
 use crate::{Stored, Version};
+
+/// The hidden subcommand with which nvscan runs itself to examine a module with LLVM.
+pub const EXAMINE_SUBCOMMAND: &str = "__examine-ir";
 
 /// A module of NVVM IR, as bitcode or text.
 #[derive(Debug)]
 pub struct IrModule {
+    pub is_bitcode: bool,
     pub triple: Option<String>,
     pub layout: Option<String>,
     pub producer: Option<String>,
+    /// The front ends that `!llvm.ident` names.
+    pub idents: Vec<String>,
     pub nvvmir_version: Option<Version>,
+    /// The version of its debug metadata, which `!nvvmir.version` may give too.
+    pub debug_version: Option<Version>,
+    pub syntax: Vec<Syntax>,
     pub definitions: Vec<IrDefinition>,
+    pub lines: Lines,
     pub stored: Stored,
+    /// Filled by [`Self::constructs`].
+    pub examined: OnceLock<nvscan_llvm::Reply>,
 }
 
 /// A function or variable that a module defines.
@@ -21,4 +43,54 @@ pub struct IrDefinition {
     pub is_kernel: bool,
     /// Its line in a text module.
     pub line: Option<u32>,
+}
+
+/// The compiler that a module was written for.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Consumer {
+    Libnvvm,
+    /// libnvvm or LLVM's own NVPTX back end: the module does not show which.
+    Unknown,
+    /// LLVM's back end, or any compiler that links it in as a library, like libdevice.
+    Other,
+}
+
+impl IrModule {
+    pub fn consumer(&self) -> Consumer {
+        let front_end_has_back_end =
+            |ident: &String| ident.contains("clang") || ident.contains("rustc");
+        if !self.has_cuda_triple() {
+            Consumer::Other
+        } else if self.layout.as_ref().is_some_and(|layout| layout.starts_with("e-p:64:64:64-")) {
+            // NVIDIA's specification spells out the defaults, which LLVM's back end leaves unsaid.
+            Consumer::Libnvvm
+        } else if self.idents.iter().any(front_end_has_back_end) {
+            Consumer::Other
+        } else {
+            Consumer::Unknown
+        }
+    }
+
+    fn has_cuda_triple(&self) -> bool {
+        self.triple
+            .as_ref()
+            .is_some_and(|triple| triple.starts_with("nvptx64-") && triple.ends_with("-cuda"))
+    }
+
+    /// What its functions and variables use, or why that is not known. LLVM runs on first use.
+    pub fn constructs(&self) -> Result<&[Occurrence], &str> {
+        self.examined.get_or_init(|| self.examine()).as_deref().map_err(String::as_str)
+    }
+
+    fn examine(&self) -> nvscan_llvm::Reply {
+        if !nvscan_llvm::AVAILABLE {
+            return Err("this build has no LLVM; with LLVM 19 installed, build nvscan with `--features llvm`".into());
+        }
+        let mut child =
+            std::process::Command::new(std::env::current_exe().map_err(|error| error.to_string())?);
+        child.arg(EXAMINE_SUBCOMMAND);
+        self.stored
+            .read(|bytes| nvscan_llvm::ask(child, bytes))
+            .map_err(|error| error.to_string())?
+    }
 }

@@ -16,12 +16,18 @@ pub fn read(bytes: Bytes, artifact: &mut Artifact) -> Result<(), String> {
             line: definition.line,
         });
         artifact.ir.push(IrModule {
+            is_bitcode: nvscan_nvvm::is_bitcode(&bytes),
             triple: module.triple.map(Into::into),
             layout: module.layout.map(Into::into),
             producer: module.producer.map(Into::into),
+            idents: module.idents,
             nvvmir_version: module.nvvmir_version.map(Into::into),
+            debug_version: module.debug_version.map(Into::into),
+            syntax: module.syntax,
             definitions: definitions.collect(),
+            lines: module.lines,
             stored: Stored::plain(bytes.clone()),
+            examined: Default::default(),
         });
     }
     Ok(())
