@@ -47,7 +47,6 @@ nvscan and libnvvm are known to differ in these cases:
 | A store to address space 2; an unknown `llvm.*` name | Missed for Blackwell from 13.4 |
 | An operand bundle | Missed for Blackwell from 13.1 |
 | Inline assembly in Intel's dialect | Missed from 13.3 |
-| A `fence` in an unused function | Reported on 12.3, whose verifier lets some fences pass |
 | Text that LLVM 19 cannot read, such as `byval` without a type; bitcode from a later LLVM | Listed as not checked |",
     confirm: "libnvvm verifies and compiles the module.",
     check,
