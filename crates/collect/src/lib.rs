@@ -4,8 +4,10 @@
 mod build;
 mod file;
 mod mapping;
+mod package;
 mod paths;
 mod recognise;
+mod run_paths;
 mod store;
 pub mod toolkit;
 mod walk;
@@ -20,8 +22,8 @@ use rayon::prelude::*;
 pub use crate::build::programs::on_path;
 pub use crate::file::read_text;
 pub use crate::mapping::shrunken_files;
+use crate::package::Harvest;
 use crate::paths::Paths;
-use crate::recognise::Depth;
 use crate::store::Store;
 
 /// How to scan.
@@ -49,34 +51,49 @@ pub fn scan(roots: &[PathBuf], options: Options) -> Scan {
 
     let done = AtomicUsize::new(0);
     let read = |entry: &walk::Entry| {
-        let artifact =
-            store::load(&entry.real, &Origin::file(paths.shown(&entry.real)), Depth::Everything);
+        let harvest = read_entry(entry, Origin::file(paths.shown(&entry.real)));
         (options.progress)(done.fetch_add(1, Ordering::Relaxed) + 1, entries.len());
-        artifact
+        harvest
     };
-    let loaded: Vec<_> = entries.par_iter().map(read).collect();
+    let harvests: Vec<_> = entries.par_iter().map(read).collect();
 
     let mut store = Store::new(&paths);
     let mut others = Vec::new();
-    for (entry, loaded) in entries.iter().zip(loaded) {
-        match loaded {
-            Ok(Some(artifact)) => scan.files.push(store.insert(&entry.real, artifact)),
-            Ok(None) => others.push(entry),
-            Err(error) => {
-                let list = if entry.is_named { &mut scan.errors } else { &mut scan.skipped };
-                list.push(Skipped::new(&Origin::file(&entry.path), file::describe(&error)));
-            }
+    for (entry, harvest) in entries.iter().zip(harvests) {
+        match harvest.files.first().filter(|file| file.origin.members.is_empty()) {
+            Some(file) => store.insert(&entry.real, file.clone()),
+            None if harvest.is_empty() => others.push(entry),
+            None => {}
         }
+        harvest.add_to(&mut scan);
     }
+    scan.named = entries
+        .iter()
+        .filter(|entry| entry.is_named)
+        .map(|entry| Origin::file(paths.shown(&entry.real)))
+        .collect();
+    package::sort_out_installed(&mut scan);
+    run_paths::follow(&mut store, &mut scan);
     let has_records = build::read(&others, &mut store, options.toolkit, &mut scan);
 
-    if scan.files.is_empty() && !has_records && scan.errors.is_empty() {
+    if scan.files.is_empty() && scan.packages.is_empty() && !has_records && scan.errors.is_empty() {
         let reason =
             "nothing to check: no ELF file, device code, package or build command was recognised";
         scan.errors.extend(roots.iter().map(|root| Skipped::new(&Origin::file(root), reason)));
     }
     scan.files.sort_by(|a, b| a.origin.cmp(&b.origin));
     scan
+}
+
+fn read_entry(entry: &walk::Entry, origin: Origin) -> Harvest {
+    match file::read_if(&entry.real, |head| package::is_wanted(&origin, head)) {
+        Ok(None) => Harvest::default(),
+        Ok(Some(bytes)) => package::read(&origin, &bytes, entry.real.parent(), entry.is_named),
+        Err(error) => Harvest::problem(
+            Skipped::new(&Origin::file(&entry.path), file::describe(&error)),
+            entry.is_named,
+        ),
+    }
 }
 
 /// Reads one link command, as typed in the current directory.

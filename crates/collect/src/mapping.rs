@@ -17,6 +17,7 @@ static MAPPED: Mutex<Vec<(PathBuf, usize)>> = Mutex::new(Vec::new());
 static HAS_FAULTED: AtomicBool = AtomicBool::new(false);
 static PAGE_SIZE: OnceLock<usize> = OnceLock::new();
 
+/// `path` is what to blame if the file shrinks.
 pub fn map(file: &File, path: &Path) -> io::Result<Bytes> {
     PAGE_SIZE.get_or_init(install_handler);
     // SAFETY: the map is only read, by parsers that check every bound, and `on_fault` stands in

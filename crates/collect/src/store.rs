@@ -1,6 +1,5 @@
 //! Holds each file that has been read, so that one that many links name is read once.
 
-use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -18,10 +17,10 @@ pub struct Store<'a> {
     by_real_path: FxHashMap<PathBuf, Arc<Artifact>>,
 }
 
-/// The file at `path`, if it is recognised.
-pub fn load(path: &Path, origin: &Origin, depth: Depth) -> io::Result<Option<Artifact>> {
-    let bytes = file::read_if(path, recognise::is_candidate)?;
-    Ok(bytes.and_then(|bytes| recognise::artifact(origin, &bytes, depth, path.parent())))
+/// The file at `path`, if it is recognised, read as far as a linker or the loader would.
+fn load(path: &Path, origin: &Origin) -> Option<Arc<Artifact>> {
+    let bytes = file::read_if(path, recognise::is_candidate).ok()??;
+    recognise::artifact(origin, &bytes, Depth::ForLinking, path.parent()).map(Arc::new)
 }
 
 impl<'a> Store<'a> {
@@ -29,25 +28,19 @@ impl<'a> Store<'a> {
         Self { paths, by_real_path: FxHashMap::default() }
     }
 
-    pub fn insert(&mut self, real: &Path, artifact: Artifact) -> Arc<Artifact> {
-        let artifact = Arc::new(artifact);
-        self.by_real_path.insert(real.to_owned(), artifact.clone());
-        artifact
+    pub fn insert(&mut self, real: &Path, artifact: Arc<Artifact>) {
+        self.by_real_path.insert(real.to_owned(), artifact);
     }
 
     pub fn get(&self, real: &Path) -> Option<&Arc<Artifact>> {
         self.by_real_path.get(real)
     }
 
-    /// Reads those of `real_paths` that are new, as far as a linker would.
+    /// Reads those of `real_paths` that are new.
     pub fn load_missing<'p>(&mut self, real_paths: impl Iterator<Item = &'p Path>) {
         let missing = real_paths.filter(|real| self.get(real).is_none()).unique().collect_vec();
-        let read = |real: &'p Path| {
-            Some((
-                real,
-                load(real, &Origin::file(self.paths.shown(real)), Depth::ForLinking).ok()??,
-            ))
-        };
+        let read =
+            |real: &'p Path| Some((real, load(real, &Origin::file(self.paths.shown(real)))?));
         for (real, artifact) in missing.into_par_iter().filter_map(read).collect::<Vec<_>>() {
             self.insert(real, artifact);
         }

@@ -4,7 +4,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use itertools::Itertools;
-use nvscan_model::{Origin, Scan, Skipped};
+use nvscan_model::{Origin, Scan, Skipped, normalize};
 
 use crate::file::describe;
 use crate::paths::Paths;
@@ -43,6 +43,10 @@ pub fn entries(
     entries.sort_unstable_by(|a, b| {
         (a.real.as_os_str(), !a.is_named, &a.path).cmp(&(b.real.as_os_str(), !b.is_named, &b.path))
     });
+    let links = entries.iter().map(|entry| {
+        (Origin::file(normalize(&entry.path)), Origin::file(paths.shown(&entry.real)))
+    });
+    scan.aliases.extend(links.filter(|(name, target)| name != target));
     entries.into_iter().dedup_by(|a, b| a.real == b.real).collect()
 }
 

@@ -112,6 +112,53 @@ impl Artifact {
             .filter(|host| matches!(host.kind, FileKind::Executable | FileKind::Shared))
     }
 
+    /// Where this file's own run path tells the loader to look for the library `name`.
+    pub fn run_path_candidates(&self, name: &str) -> impl Iterator<Item = Origin> {
+        let directories = self.host.iter().flat_map(|host| &host.run_path);
+        directories.filter_map(move |directory| {
+            match directory.strip_prefix("$ORIGIN").or_else(|| directory.strip_prefix("${ORIGIN}"))
+            {
+                Some(relative) => Some(self.origin.beside(format!(".{relative}/{name}"))),
+                // A package cannot know the machine, and a relative path depends on the process.
+                None if directory.starts_with('/') && self.origin.members.is_empty() => {
+                    Some(Origin::file(format!("{directory}/{name}")))
+                }
+                None => None,
+            }
+        })
+    }
+
+    /// Its file's name without the versions and tags that follow the first dot, for fingerprints.
+    pub fn stable_name(&self) -> &str {
+        self.origin.file_name().split('.').next().unwrap_or_default()
+    }
+
+    /// Its path without numbers, which builds of one library for different CUDA versions or
+    /// architectures share.
+    pub fn variant_name(&self) -> String {
+        let path = self.origin.inner_path().to_string_lossy();
+        let parts = path.split_inclusive(|c: char| !c.is_alphanumeric()).map(|word| {
+            match word.find(|c: char| c.is_ascii_digit()) {
+                Some(digit) if word.ends_with('/') => format!("{}/", &word[..digit]),
+                Some(digit) => word[..digit].to_owned(),
+                None => word.to_owned(),
+            }
+        });
+        parts.collect()
+    }
+
+    /// Whether CMake built this to find out about the compiler.
+    pub fn is_probe(&self) -> bool {
+        let mut folders =
+            self.origin.inner_path().iter().skip_while(|folder| *folder != "CMakeFiles").skip(1);
+        folders.next().is_some_and(|folder| !folder.to_string_lossy().ends_with(".dir"))
+    }
+
+    /// Whether this lies in a `stubs` folder, whose libraries are only for linking against.
+    pub fn is_stub(&self) -> bool {
+        self.origin.inner_path().parent().is_some_and(|folder| folder.ends_with("stubs"))
+    }
+
     /// Whether this is a shared library.
     pub fn is_shared(&self) -> bool {
         self.host.as_ref().is_some_and(|host| host.kind == FileKind::Shared)

@@ -154,6 +154,17 @@ impl HostCode {
         self.kernel_names.get_or_init(|| self.strings_starting("_Z"))
     }
 
+    /// The symbols that it reaches through the loader, and that another library can so replace.
+    pub fn interposable(&self) -> FxHashSet<String> {
+        let Ok(elf) = self.elf() else { return FxHashSet::default() };
+        let symbols = elf.symbols().unwrap_or_default();
+        elf.relocations()
+            .filter_map(|relocation| symbols.get(relocation.symbol))
+            .filter(|symbol| symbol.is_defined())
+            .map(|symbol| symbol.name.to_string())
+            .collect()
+    }
+
     /// The strings of `.rodata` that start with `prefix`.
     pub fn strings_starting(&self, prefix: &str) -> FxHashSet<Box<str>> {
         let mut strings = FxHashSet::default();

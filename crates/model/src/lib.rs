@@ -15,7 +15,9 @@ mod host;
 pub mod ir;
 mod name;
 mod origin;
+mod package;
 mod scan;
+pub mod selector;
 pub mod tables;
 mod toolkit;
 mod version;
@@ -32,6 +34,7 @@ pub use nvscan_command::{InputName, Linker, OutputKind, Supplied, Tool, shell::q
 pub use nvscan_elf::{Binding, CubinSymbolKind as SymbolKind, FileKind, Resources, Space, Stack};
 pub use nvscan_fatbin::{Codec, Suffix};
 pub use origin::{Origin, normalize};
+pub use package::{Package, Requirement};
 pub use scan::{Scan, Skipped, Targets, Totals};
 pub use toolkit::{Libnvvm, Toolkit};
 pub use version::Version;

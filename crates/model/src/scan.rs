@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use crate::{
-    Arch, Artifact, BuildTree, Command, Compile, Container, Image, ImageKind, Origin, Toolkit,
-    Version,
+    Arch, Artifact, BuildTree, Command, Compile, Container, Image, ImageKind, Origin, Package,
+    Toolkit, Version,
 };
 
 /// The facts of a scan. Every list is sorted, whatever the number of threads.
@@ -12,6 +12,15 @@ use crate::{
 pub struct Scan {
     /// The files scanned, each once. What a link takes from elsewhere is only in its command.
     pub files: Vec<Arc<Artifact>>,
+    /// Libraries outside the scan, to which the run paths of its binaries lead.
+    pub outside: Vec<Arc<Artifact>>,
+    /// Other names of those files: each link, and where it leads.
+    pub aliases: Vec<(Origin, Origin)>,
+    pub packages: Vec<Package>,
+    /// The roots of installed Python and conda environments.
+    pub environments: Vec<Origin>,
+    /// The files that the user named one by one.
+    pub named: Vec<Origin>,
     pub commands: Vec<Arc<Command>>,
     pub compiles: Vec<Compile>,
     pub trees: Vec<BuildTree>,
@@ -90,6 +99,22 @@ impl Scan {
         targets: &'a Targets,
     ) -> Option<&'a Arc<Toolkit>> {
         targets.toolkit.as_ref().or_else(|| self.tree_of(origin)?.toolkit.as_ref())
+    }
+
+    /// The innermost package that holds `origin`. What is installed belongs to none.
+    pub fn package_of(&self, origin: &Origin) -> Option<&Package> {
+        self.packages.iter().rev().find(|package| package.root.contains(origin))
+    }
+
+    /// The innermost installed environment that holds `origin`.
+    pub fn environment_of(&self, origin: &Origin) -> Option<&Origin> {
+        self.environments.iter().rev().find(|root| root.contains(origin))
+    }
+
+    /// The root of what is installed together with `origin`: its package or environment.
+    /// `None` for all loose files.
+    pub fn unit_of(&self, origin: &Origin) -> Option<&Origin> {
+        self.package_of(origin).map(|package| &package.root).or_else(|| self.environment_of(origin))
     }
 
     pub fn totals(&self) -> Totals {

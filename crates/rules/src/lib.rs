@@ -4,9 +4,11 @@ mod artifact;
 mod device_link;
 mod engine;
 mod gaps;
+mod gpu;
 mod host_link;
 mod identity;
 mod ir;
+mod load;
 mod phrases;
 mod rule;
 
@@ -15,7 +17,9 @@ pub use rule::{Rule, explaining};
 
 /// Every rule, sorted by id.
 pub fn all() -> Vec<&'static Rule> {
-    let mut rules = [artifact::RULES, device_link::RULES, host_link::RULES, ir::RULES].concat();
+    let mut rules =
+        [artifact::RULES, device_link::RULES, gpu::RULES, host_link::RULES, ir::RULES, load::RULES]
+            .concat();
     rules.sort_by_key(|rule| rule.id);
     rules
 }

@@ -128,6 +128,16 @@ impl Container {
             .min_by_key(|image| image.expanded_size)
     }
 
+    /// Whether it has a kernel. Every file that nvcc compiles or links gets a container, so
+    /// many have none. One too large to be empty is not opened.
+    pub fn has_kernels(&self) -> bool {
+        const LARGEST_EMPTY_IMAGE: u64 = 16 << 10;
+        let small =
+            self.smallest(|_| true).filter(|image| image.expanded_size <= LARGEST_EMPTY_IMAGE);
+        !self.images.is_empty()
+            && small.and_then(Image::code).is_none_or(|code| code.kernels().next().is_some())
+    }
+
     /// The newest image of `kind` that runs on, or can be compiled for, architecture `sm`.
     pub fn best(&self, kind: ImageKind, sm: u32) -> Option<&Image> {
         self.images

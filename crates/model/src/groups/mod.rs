@@ -5,12 +5,16 @@ mod device_symbols;
 mod host_link;
 mod live_sections;
 mod pipeline;
+mod process;
+mod product;
 mod resolver;
 
 pub use device_link::{ArchLink, DeviceLink, Module, Pick};
 pub use device_symbols::{Clash, DeviceSymbols, Place, needs_definition};
 pub use host_link::{HostLink, Object, Undefined};
 pub use pipeline::{Pipeline, PtxModule, is_optix_program};
+pub use process::{Dependency, Process, Provider};
+pub use product::{Part, Product, Support};
 
 use rayon::prelude::*;
 
@@ -26,6 +30,8 @@ pub struct Groups<'a> {
     pub host_links: Vec<HostLink<'a>>,
     pub device_links: Vec<DeviceLink<'a>>,
     pub pipelines: Vec<Pipeline<'a>>,
+    pub processes: Vec<Process<'a>>,
+    pub products: Vec<Product<'a>>,
 }
 
 impl<'a> Groups<'a> {
@@ -35,6 +41,8 @@ impl<'a> Groups<'a> {
             host_links: HostLink::all(scan, &device_links),
             device_links,
             pipelines: Pipeline::all(scan),
+            processes: Process::all(scan),
+            products: Product::all(scan),
         }
     }
 }

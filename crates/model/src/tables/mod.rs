@@ -4,12 +4,14 @@
 mod gpus;
 mod libraries;
 mod releases;
+mod symbols;
 
 pub use gpus::{Gpu, gpu, gpus, parse_gpus};
 pub use libraries::{Library, is_system_library, library, library_of_file, library_of_symbol};
 pub use releases::{
     Major, Release, first_release_with_ptx, first_release_with_zstd, major, release, releases,
 };
+pub use symbols::{first_release_of_driver_symbol, first_release_of_runtime_symbol};
 
 fn parse<T: serde::de::DeserializeOwned>(text: &str) -> T {
     toml::from_str(text).expect("a built-in table is well formed")

@@ -1,0 +1,139 @@
+//! What wheels, conda packages and Debian packages declare, and the marks of an environment.
+
+use std::path::Path;
+
+use nvscan_model::{Origin, Package, Requirement};
+
+use super::Harvest;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+enum Kind {
+    Wheel,
+    Conda,
+    Debian,
+    /// It marks an environment, whose root is at that path from it.
+    Environment(&'static str),
+}
+
+fn kind_of(origin: &Origin) -> Option<Kind> {
+    let folder = origin
+        .inner_path()
+        .parent()
+        .and_then(Path::file_name)
+        .and_then(|name| name.to_str())
+        .unwrap_or_default();
+    Some(match origin.file_name() {
+        "METADATA" if folder.ends_with(".dist-info") => Kind::Wheel,
+        "INSTALLER"
+            if folder.ends_with(".dist-info")
+                && origin.members.is_empty()
+                && !is_vendored(origin) =>
+        {
+            Kind::Environment("..")
+        }
+        "index.json" if folder == "info" => Kind::Conda,
+        "control"
+            if folder == "DEBIAN"
+                || holder(origin).is_some_and(|name| name.starts_with("control.tar")) =>
+        {
+            Kind::Debian
+        }
+        "pyvenv.cfg" => Kind::Environment("."),
+        "history" if folder == "conda-meta" => Kind::Environment(".."),
+        _ => return None,
+    })
+}
+
+fn is_vendored(origin: &Origin) -> bool {
+    origin.inner_path().iter().any(|folder| folder.to_string_lossy().contains("vendor"))
+}
+
+/// The name of the nested archive that holds `origin`.
+fn holder(origin: &Origin) -> Option<&str> {
+    origin.members.iter().nth_back(1).map(|name| &**name)
+}
+
+pub fn is_metadata(origin: &Origin) -> bool {
+    kind_of(origin).is_some()
+}
+
+pub fn read(origin: &Origin, bytes: &[u8]) -> Harvest {
+    let text = || encoding_rs::UTF_8.decode(bytes).0;
+    let package = match kind_of(origin) {
+        Some(Kind::Environment(root)) => {
+            return Harvest { environments: vec![origin.beside(root)], ..Harvest::default() };
+        }
+        Some(Kind::Wheel) if !is_vendored(origin) => {
+            Some(with_headers(origin, &text(), "Name", &["Requires-Dist"], &[]))
+        }
+        Some(Kind::Debian) => Some(with_headers(
+            origin,
+            &text(),
+            "Package",
+            &["Depends", "Pre-Depends", "Recommends"],
+            &[',', '|'],
+        )),
+        Some(Kind::Conda) => conda(origin, &text()),
+        _ => None,
+    };
+    Harvest { packages: package.into_iter().collect(), ..Harvest::default() }
+}
+
+/// A `.conda` or `.deb` keeps its metadata in an archive beside the one with its files.
+fn root(origin: &Origin) -> Origin {
+    match holder(origin) {
+        Some(name) if name.starts_with("info-") || name.starts_with("control.tar") => Origin {
+            members: origin.members[..origin.members.len() - 2].to_vec(),
+            ..origin.clone()
+        },
+        _ => origin.beside(".."),
+    }
+}
+
+fn with_headers(
+    origin: &Origin,
+    text: &str,
+    name_key: &str,
+    requirement_keys: &[&str],
+    separators: &[char],
+) -> Package {
+    let values = |keys: &[&str]| {
+        let headers = text
+            .lines()
+            .take_while(|line| !line.is_empty())
+            .filter_map(|line| line.split_once(':'));
+        headers
+            .filter(|(key, _)| keys.iter().any(|wanted| key.eq_ignore_ascii_case(wanted)))
+            .map(|(_, value)| value.trim())
+            .collect::<Vec<_>>()
+    };
+    Package {
+        root: root(origin),
+        name: values(&[name_key]).concat(),
+        version: values(&["Version"]).concat(),
+        requires: values(requirement_keys)
+            .iter()
+            .flat_map(|value| value.split(separators))
+            .filter_map(Requirement::parse)
+            .collect(),
+    }
+}
+
+fn conda(origin: &Origin, text: &str) -> Option<Package> {
+    #[derive(serde::Deserialize)]
+    struct Index {
+        name: String,
+        version: String,
+        depends: Vec<String>,
+        #[serde(default)]
+        constrains: Vec<String>,
+    }
+    let Index { name, version, depends, constrains } = serde_json::from_str(text).ok()?;
+    let pins = constrains.iter().filter(|pin| pin.starts_with("cuda-version"));
+    Some(Package {
+        root: root(origin),
+        name,
+        version,
+        requires: depends.iter().chain(pins).filter_map(|text| Requirement::parse(text)).collect(),
+    })
+}

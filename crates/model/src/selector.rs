@@ -1,0 +1,121 @@
+//! What a driver would load on a GPU. Every GPU rule, `inspect` and `diff` ask this.
+//!
+//! The driver takes the newest cubin that runs on the GPU, else compiles the newest PTX that
+//! can be compiled for it. For the result of a device link it can also link the relocatable
+//! inputs again. It never loads LTO-IR.
+
+use crate::tables::{self, Gpu};
+use crate::{Artifact, Codec, Container, Image, ImageKind, Placement, Version};
+
+/// How a container runs on a GPU.
+#[derive(Debug, Clone, Copy)]
+pub struct Choice<'a> {
+    /// For a container that is linked again, the input that asks most of the driver.
+    pub image: &'a Image,
+    /// Whether the driver must compile or link it first.
+    pub is_jit: bool,
+    pub floor: Floor,
+}
+
+/// The oldest driver that will do, and what sets that.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Floor {
+    /// 0 if the tables do not say.
+    pub driver: u32,
+    pub reason: Reason,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Reason {
+    /// Machine code of this major CUDA version.
+    MachineCode(u32),
+    Zstd,
+    /// PTX of this ISA version.
+    Ptx(Version),
+}
+
+/// The selector for the containers of one file.
+#[derive(Debug, Clone, Copy)]
+pub struct Selector<'a> {
+    file: &'a Artifact,
+    /// The major CUDA version of its cubins in ABI 7, whose headers do not tell 11 from 12.
+    old_abi_major: Option<u32>,
+}
+
+impl<'a> Selector<'a> {
+    pub fn of(file: &'a Artifact) -> Self {
+        let images = || file.containers.iter().flat_map(|container| &container.images);
+        let of_ptx = || {
+            images()
+                .filter(|image| image.kind == ImageKind::Ptx)
+                .filter_map(|ptx| tables::first_release_with_ptx(ptx.version))
+                .map(|release| release.cuda.0)
+                .max()
+        };
+        let old_cubins = images().filter(|image| {
+            image.kind == ImageKind::Cubin && image.version < ABI_8 && image.is_readable()
+        });
+        let of_cubin =
+            || Some(old_cubins.min_by_key(|image| image.expanded_size)?.code()?.toolkit?.0);
+        Self { file, old_abi_major: of_ptx().filter(|&major| major < 13).or_else(of_cubin) }
+    }
+
+    /// `None` if `container` has nothing for a GPU of architecture `sm`.
+    pub fn choose(&self, container: &'a Container, sm: u32) -> Option<Choice<'a>> {
+        self.direct(container, sm).or_else(|| {
+            let inputs = self.file.containers.iter().filter(|input| {
+                input.placement == Placement::Relocatable
+                    && container.placement == Placement::DeviceLinked
+            });
+            let choices: Option<Vec<_>> = inputs.map(|input| self.direct(input, sm)).collect();
+            choices?
+                .into_iter()
+                .max_by_key(|choice| choice.floor)
+                .map(|choice| Choice { is_jit: true, ..choice })
+        })
+    }
+
+    fn direct(&self, container: &'a Container, sm: u32) -> Option<Choice<'a>> {
+        let is_embedded = tables::gpu(sm).is_some_and(|gpu: &Gpu| gpu.embedded);
+        let cubin = container
+            .best(ImageKind::Cubin, sm)
+            .filter(|cubin| !is_embedded || cubin.arch.sm == sm);
+        let image = cubin.or_else(|| container.best(ImageKind::Ptx, sm))?;
+        Some(Choice { image, is_jit: cubin.is_none(), floor: self.floor(image) })
+    }
+
+    /// What `image` asks of the driver.
+    pub fn floor(&self, image: &Image) -> Floor {
+        let own = if image.kind == ImageKind::Ptx {
+            // PTX newer than the table needs at least the newest driver in it.
+            let known = tables::releases().iter().filter(|release| release.driver.is_some());
+            let release = known
+                .clone()
+                .find(|release| release.ptx >= image.version)
+                .or(known.clone().next_back());
+            Floor {
+                driver: release.and_then(|release| release.driver).unwrap_or(0),
+                reason: Reason::Ptx(image.version),
+            }
+        } else {
+            // CUDA 12 writes ABI 8 only from sm_100, and those GPUs need a newer driver anyway.
+            let major = match (image.version >= ABI_8, image.arch.sm) {
+                (true, ..100) => Some(13),
+                (true, _) => Some(12),
+                (false, _) => self.old_abi_major,
+            };
+            Floor {
+                driver: major.and_then(tables::major).map_or(0, |major| major.driver),
+                reason: Reason::MachineCode(major.unwrap_or(0)),
+            }
+        };
+        let zstd =
+            tables::release(tables::first_release_with_zstd()).and_then(|release| release.driver);
+        own.max(Floor {
+            driver: zstd.filter(|_| image.codec == Some(Codec::Zstd)).unwrap_or(0),
+            reason: Reason::Zstd,
+        })
+    }
+}
+
+const ABI_8: Version = Version(1, 8);

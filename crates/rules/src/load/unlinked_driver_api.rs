@@ -1,0 +1,93 @@
+use itertools::Itertools;
+use nvscan_model::groups::{HostLink, Process};
+use nvscan_model::tables::{self, Library};
+use nvscan_model::{Finding, Level, Supplied};
+
+use crate::Rule;
+use crate::engine::{Context, Outcome};
+use crate::host_link::undefined;
+use crate::phrases::{advice, names};
+
+pub static RULE: Rule = Rule {
+    id: "unlinked-driver-api",
+    summary: "A binary calls the driver API without linking libcuda",
+    symptoms: &[
+        "undefined … `cuInit'",
+        "undefined … `cuTensorMap…'",
+        "undefined … `cuLaunch…'",
+        "undefined … `cuModule…'",
+        "undefined … `cuCtx…'",
+        "undefined … `cuMem…'",
+        "undefined … `cuGet…'",
+        "undefined … `cuDevice…'",
+    ],
+    cause: "\
+The `cu*` functions are in `libcuda.so.1`, which nvcc does not add, and which the runtime opens
+privately. A shared library links without it, and then loads only in a process where something else
+has loaded the driver globally. CUTLASS and other header libraries make such calls.",
+    fix: "\
+Link `-lcuda` (in CMake, `CUDA::cuda_driver`). To stay loadable on machines without a driver, look
+the functions up with `cudaGetDriverEntryPoint` instead.",
+    reports: "\
+An error if a link or a finished binary needs a function of `cuda.h`, and nothing that it loads is
+or needs libcuda. It is quiet if a scanned program that loads the library links libcuda, or if a
+dependency that could do so was not found.",
+    confirm: "The link runs again. A finished library is handed to the linker to resolve.",
+    check,
+};
+
+fn is_driver_call(symbol: &str) -> bool {
+    tables::first_release_of_driver_symbol(symbol).is_some()
+}
+
+fn is_driver(library: Option<&Library>) -> bool {
+    library.is_some_and(|library| library.name == "cuda")
+}
+
+fn check(context: &Context, outcome: &mut Outcome) {
+    outcome.findings.extend(context.groups.host_links.iter().filter_map(in_link));
+
+    let processes = &context.groups.processes;
+    let has_driver = |process: &Process| {
+        process.dependencies.iter().any(|dependency| is_driver(dependency.library()))
+    };
+    for process in processes.iter().filter(|process| process.is_complete() && !has_driver(process))
+    {
+        let symbols = process.undefined(is_driver_call);
+        let mut hosts = processes
+            .iter()
+            .filter(|other| other.binaries().any(|(file, _)| std::ptr::eq(file, process.root)));
+        if !symbols.is_empty() && !hosts.any(|host| has_driver(host) || !host.is_complete()) {
+            let cause =
+                format!("it calls {}, but does not link libcuda", names(symbols.iter().copied()));
+            outcome.report(
+                undefined::in_binary(process.root, process.host, "libcuda", &symbols, &cause)
+                    .note("it loads only if something else has loaded the driver globally".to_owned())
+                    .help("link it with `-lcuda` (in CMake, `CUDA::cuda_driver`), or look the calls up with `cudaGetDriverEntryPoint`"),
+            );
+        }
+    }
+}
+
+fn in_link(link: &HostLink) -> Option<Finding> {
+    let symbols = link
+        .undefined
+        .iter()
+        .filter(|symbol| is_driver_call(symbol.name) && link.rejects(symbol))
+        .collect_vec();
+    let may_be_supplied = link.options.supplied != Supplied::Nothing
+        || link.inputs.iter().any(|input| is_driver(input.library()));
+    let first = symbols.first().filter(|_| !may_be_supplied && link.is_complete())?;
+    let cause = format!(
+        "{} calls {}, and libcuda is not on the link line",
+        link.label(first.from),
+        names(symbols.iter().map(|symbol| symbol.name))
+    );
+    let cmake =
+        |target: &str| format!("add `CUDA::cuda_driver` to `target_link_libraries({target} ...)`");
+    Some(
+        undefined::in_link(link, Level::Error, "libcuda", &symbols, &cause)
+            .at([link.location_of(first.from.input).label("calls the driver API")])
+            .help(advice(link.command, "add `-lcuda`, with `-L` for the toolkit's `stubs` folder on a machine without a driver", cmake)),
+    )
+}
