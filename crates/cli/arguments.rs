@@ -58,6 +58,17 @@ pub enum Command {
         words: Vec<String>,
     },
 
+    /// Show the device code inside, and the GPUs and drivers that it runs on
+    Inspect(crate::inspect::Arguments),
+
+    /// Show what a release changed; exit 1 on a lost GPU or a raised driver floor
+    Diff {
+        /// The earlier file, tree or package
+        old: PathBuf,
+        /// The later one
+        new: PathBuf,
+    },
+
     /// Show a rule's page, or the rules that explain an error message; alone, list the rules
     Explain {
         /// A rule, a pasted error message, or `-` to read one from stdin

@@ -130,9 +130,5 @@ fn finish(scan: &Scan, paths: &[PathBuf], config: &Config) -> Result<Exit> {
     if let Some(path) = &settings.sarif {
         output::write(path, &nvscan_report::sarif::render(&report))?;
     }
-    let fails = report
-        .findings
-        .iter()
-        .any(|finding| settings.fail_on.unwrap_or_default().includes(finding.level));
-    Ok(exit.max(if fails { Exit::Findings } else { Exit::Clean }))
+    Ok(exit.max(config.exit_for(report.findings.iter().map(|finding| finding.level))))
 }

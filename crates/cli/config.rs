@@ -5,11 +5,13 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result, anyhow, bail};
 use nvscan_collect::read_text;
-use nvscan_model::{Origin, Span, Targets, Toolkit, normalize};
+use nvscan_model::{Level, Origin, Span, Targets, Toolkit, normalize};
+use nvscan_report::Style;
 use nvscan_rules::Rule;
 
+use crate::Exit;
 use crate::arguments::Options;
-use crate::settings::{Settings, suggestion};
+use crate::settings::{Format, Settings, suggestion};
 
 /// Everything that decides how a command runs.
 pub struct Config {
@@ -63,6 +65,31 @@ impl Config {
             write_baseline: options.write_baseline,
             quiet: options.quiet,
         })
+    }
+
+    /// For `inspect` and `diff`, which must not write over the report that a file asks for.
+    pub fn load_for_document(options: Options) -> Result<Self> {
+        let (format, output) = (options.settings.format, options.settings.output.clone());
+        let config = Self::load(options, &[])?;
+        Ok(Self { settings: Settings { format, output, ..config.settings }, ..config })
+    }
+
+    /// How `command` should write its tables; `None` for JSON.
+    pub fn document_style(&self, command: &str) -> Result<Option<Style>> {
+        match self.settings.format.unwrap_or_default() {
+            Format::Text => Ok(Some(Style::Text)),
+            Format::Markdown => Ok(Some(Style::Markdown)),
+            Format::Json => Ok(None),
+            Format::Sarif | Format::Github => {
+                bail!("`nvscan {command}` writes text, json or markdown")
+            }
+        }
+    }
+
+    /// The exit status for findings of these levels.
+    pub fn exit_for(&self, mut levels: impl Iterator<Item = Level>) -> Exit {
+        let fail_on = self.settings.fail_on.unwrap_or_default();
+        if levels.any(|level| fail_on.includes(level)) { Exit::Findings } else { Exit::Clean }
     }
 
     /// The rules to run.

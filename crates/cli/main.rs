@@ -4,7 +4,9 @@ mod arguments;
 mod baseline;
 mod check;
 mod config;
+mod diff;
 mod explain;
+mod inspect;
 mod launcher;
 mod output;
 mod settings;
@@ -53,6 +55,12 @@ fn run(Arguments { paths, command, options }: Arguments) -> Result<Exit> {
     match command {
         None => check::paths(&paths, &Config::load(options, &paths)?),
         Some(Command::Link { words, .. }) => check::link(&words, &Config::load(options, &[])?),
+        Some(Command::Inspect(arguments)) => {
+            inspect::run(&arguments, &Config::load_for_document(options)?)
+        }
+        Some(Command::Diff { old, new }) => {
+            diff::run(old, new, &Config::load_for_document(options)?)
+        }
         Some(Command::Explain { text }) => explain::run(&text),
         Some(Command::Generate { what }) => generate(what),
     }

@@ -14,7 +14,7 @@ pub struct Resources {
 }
 
 /// A kernel's stack size.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Stack {
     /// A bound, in bytes.
     Bytes(u32),

@@ -63,7 +63,7 @@ impl Artifact {
     }
 
     /// This, and then its members.
-    pub fn with_members(&self) -> impl Iterator<Item = &Self> {
+    pub fn with_members(&self) -> impl Iterator<Item = &Self> + Clone {
         std::iter::once(self).chain(self.members.iter().map(|member| &**member))
     }
 

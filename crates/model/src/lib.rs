@@ -12,6 +12,7 @@ mod experiment;
 mod finding;
 pub mod groups;
 mod host;
+pub mod inventory;
 pub mod ir;
 mod name;
 mod origin;

@@ -68,7 +68,7 @@ impl Skipped {
 
 impl Scan {
     /// Every file, and every member of a static archive.
-    pub fn artifacts(&self) -> impl Iterator<Item = &Artifact> {
+    pub fn artifacts(&self) -> impl Iterator<Item = &Artifact> + Clone {
         self.files.iter().flat_map(|file| file.with_members())
     }
 

@@ -25,8 +25,8 @@ pub fn render(report: &Report) -> String {
     }))
 }
 
-pub(crate) fn document(value: Value) -> String {
-    format!("{value:#}\n")
+pub(crate) fn document(value: impl serde::Serialize) -> String {
+    serde_json::to_string_pretty(&value).expect("every key is a string") + "\n"
 }
 
 pub(crate) fn findings(report: &Report) -> Value {

@@ -1,7 +1,10 @@
 //! Writes results, one file per format. Names from scanned files are only ever written as text.
 
+pub mod diff;
+mod document;
 mod escape;
 pub mod github;
+pub mod inspect;
 pub mod json;
 pub mod markdown;
 pub mod sarif;
@@ -10,6 +13,7 @@ pub mod text;
 
 use std::path::{Path, PathBuf};
 
+pub use document::Style;
 pub use escape::plain;
 use nvscan_model::{Finding, Location, Skipped, Totals, normalize};
 pub use summary::Coverage;

@@ -167,14 +167,9 @@ impl Image {
         }
     }
 
-    /// The architecture as nvcc's `code=` names it: `sm_90`, `compute_90` or `lto_90`.
+    /// See [`ImageKind::label`].
     pub fn label(&self) -> String {
-        let prefix = match self.kind {
-            ImageKind::Ptx => "compute",
-            ImageKind::LtoIr => "lto",
-            _ => "sm",
-        };
-        format!("{prefix}_{}", self.arch.number())
+        self.kind.label(self.arch)
     }
 
     /// Whether it runs on architecture `sm`, or can be compiled for it.
@@ -240,6 +235,18 @@ impl Image {
                 Span::within(&String::from_utf8_lossy(bytes), 1, start..start + symbol.name.len())
             })
             .ok()?
+    }
+}
+
+impl ImageKind {
+    /// `arch` as nvcc's `code=` names it for this kind: `sm_90`, `compute_90` or `lto_90`.
+    pub fn label(self, arch: Arch) -> String {
+        let prefix = match self {
+            Self::Ptx => "compute",
+            Self::LtoIr => "lto",
+            _ => "sm",
+        };
+        format!("{prefix}_{}", arch.number())
     }
 }
 

@@ -117,6 +117,14 @@ impl<'a> Product<'a> {
         coverages.len() > 2 && coverages.iter().tuple_combinations().any(|(a, b)| a.is_disjoint(b))
     }
 
+    /// Whether it has nothing but `a` and `f` targets.
+    pub fn is_specialised(&self) -> bool {
+        self.parts
+            .iter()
+            .flat_map(|part| &part.container.images)
+            .all(|image| image.arch.suffix.is_some())
+    }
+
     /// Equal for builds of one library for different CUDA versions or architectures, of which a
     /// package loads one: their paths differ only in numbers.
     pub fn variant_key(&self) -> (Option<&'a Origin>, String) {
@@ -144,4 +152,15 @@ fn parts(file: &Artifact) -> Vec<Part<'_>> {
         })
     };
     members.into_par_iter().flat_map_iter(of_member).collect()
+}
+
+impl std::fmt::Display for Support {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        formatter.write_str(match self {
+            Self::Unsupported => "unsupported",
+            Self::Partial => "partial",
+            Self::Jit => "JIT",
+            Self::Native => "native",
+        })
+    }
 }

@@ -85,17 +85,13 @@ fn lacking(
         .collect_vec();
     let (first, name) = (*parts.first()?, product.file.origin.file_name());
 
-    let is_specialised = parts
-        .iter()
-        .flat_map(|part| &part.container.images)
-        .all(|image| image.arch.suffix.is_some());
     let neighbours = || context.groups.products.iter().filter(|other| other.unit == product.unit);
     let is_served_beside = gpus
         .iter()
         .all(|gpu| neighbours().any(|other| other.support(gpu.sm).0 > Support::Unsupported));
     let (level, message) = match support {
         Support::Unsupported => (
-            if is_specialised && is_served_beside { Level::Note } else { Level::Error },
+            if product.is_specialised() && is_served_beside { Level::Note } else { Level::Error },
             format!(
                 "`{name}` cannot run on {}: it has only {}",
                 list(&gpus),

@@ -1,0 +1,95 @@
+//! The output of `nvscan diff`. The report holds the findings that are new.
+
+use nvscan_model::inventory::{Change, GpuChange};
+use serde_json::json;
+
+use crate::document::{Document, Style, bytes, or_dash};
+use crate::inspect::{part_of, shortened};
+use crate::summary::count;
+use crate::{Report, json, markdown, text};
+
+const MAX_KERNELS: usize = 10;
+
+pub fn render(change: &Change, report: &Report, style: Style) -> String {
+    let mut document = Document::new(style);
+    let row = |gpu: &GpuChange| {
+        let verdict = [(gpu.lost, "lost"), (gpu.floor_raised, "floor raised")]
+            .iter()
+            .find(|(is_so, _)| *is_so)
+            .map_or("", |(_, verdict)| verdict);
+        [
+            gpu.arch.to_string(),
+            gpu.names.join(", "),
+            from_to(gpu.support.map(|support| support.to_string())),
+            from_to(gpu.driver.map(or_dash)),
+            verdict.to_owned(),
+        ]
+    };
+    document.table("GPUs", ["Target", "GPU", "Runs", "Driver", ""], change.gpus.iter().map(row));
+
+    let [old_bytes, new_bytes] = change.stored_bytes;
+    let growth = format!(
+        "{}{}",
+        if new_bytes < old_bytes { '-' } else { '+' },
+        bytes(new_bytes.abs_diff(old_bytes))
+    );
+    let rows = [
+        ("architectures dropped", change.architectures_dropped.join(" ")),
+        ("architectures added", change.architectures_added.join(" ")),
+        ("stored bytes", format!("{} ({growth})", from_to(change.stored_bytes.map(bytes)))),
+        (
+            "kernels",
+            format!(
+                "{} (+{}, -{})",
+                from_to(change.kernels.map(|number| number.to_string())),
+                change.kernels_added.len(),
+                change.kernels_removed.len()
+            ),
+        ),
+    ];
+    document.table(
+        "Device code",
+        ["What", "Change"],
+        rows.into_iter()
+            .filter(|(_, value)| !value.is_empty())
+            .map(|(name, value)| [name.to_owned(), value]),
+    );
+    for (title, kernels) in
+        [("Kernels added", &change.kernels_added), ("Kernels removed", &change.kernels_removed)]
+    {
+        document.table(
+            &part_of(title, MAX_KERNELS, kernels.len()),
+            ["Kernel"],
+            kernels.iter().take(MAX_KERNELS).map(|name| [shortened(name)]),
+        );
+    }
+    document.text +=
+        &if style == Style::Text { text::findings(report) } else { markdown::findings(report) };
+
+    let number =
+        |is_so: fn(&GpuChange) -> bool| change.gpus.iter().filter(|gpu| is_so(gpu)).count();
+    let (lost, raised) = (
+        count(number(|gpu| gpu.lost), "GPU"),
+        count(number(|gpu| gpu.floor_raised), "driver floor"),
+    );
+    document.text
+        + &format!(
+            "{lost} lost, {raised} raised, {}.\n",
+            count(report.findings.len(), "new finding")
+        )
+}
+
+fn from_to([old, new]: [String; 2]) -> String {
+    if old == new { old } else { format!("{old} → {new}") }
+}
+
+pub fn json(change: &Change, report: &Report) -> String {
+    json::document(json!({
+        "version": json::VERSION,
+        "change": change,
+        "findings": json::findings(report),
+        "totals": report.totals,
+        "skipped": json::skipped(&report.skipped),
+        "errors": json::skipped(&report.errors),
+    }))
+}
