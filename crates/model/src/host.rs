@@ -9,6 +9,7 @@ use memchr::memmem;
 use nvscan_elf::{Elf, Error};
 use rustc_hash::FxHashSet;
 
+use crate::groups::FATBIN_WRAPPER;
 use crate::{Binding, FileKind, Stored};
 
 /// An ELF object, program or shared library.
@@ -79,7 +80,9 @@ impl HostCode {
             kind: elf.kind(),
             machine: elf.machine(),
             lto: match elf.is_gcc_lto() {
-                true if has_section(".gnu.lto_.asm") && has_section("fatDeviceText") => {
+                true if has_section(".gnu.lto_.asm")
+                    && (has_section("fatDeviceText") || has_section(FATBIN_WRAPPER)) =>
+                {
                     Lto::WithFatbin
                 }
                 true => Lto::Yes,

@@ -3,6 +3,7 @@
 mod artifact;
 mod device_link;
 mod engine;
+mod fixes;
 mod gaps;
 mod gpu;
 mod host_link;

@@ -6,15 +6,27 @@ use nvscan_elf::{Cubin, CubinSymbol};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::{Bodies, Code, DeviceSymbol};
-use crate::SymbolKind;
+use crate::{Space, SymbolKind};
 
-fn is_listed(symbol: &CubinSymbol) -> bool {
-    symbol.kind != SymbolKind::Other
+/// The bank of `__constant__` variables. The others hold parameters and the compiler's literals.
+const USER_CONSTANTS: &str = ".nv.constant3";
+
+fn is_listed(cubin: &Cubin, symbol: &CubinSymbol) -> bool {
+    match (symbol.kind, symbol.section) {
+        (SymbolKind::Variable(Space::Constant), Some(section)) => {
+            cubin.elf.sections()[section].name == USER_CONSTANTS
+        }
+        (kind, _) => kind != SymbolKind::Other,
+    }
 }
 
 pub fn code(bytes: &[u8]) -> Result<Code, String> {
     let cubin = Cubin::parse(bytes).map_err(|error| error.to_string())?;
-    let symbols = cubin.symbols().map_err(|error| error.to_string())?.into_iter().filter(is_listed);
+    let symbols = cubin
+        .symbols()
+        .map_err(|error| error.to_string())?
+        .into_iter()
+        .filter(|symbol| is_listed(&cubin, symbol));
     let symbols = symbols.map(|symbol| DeviceSymbol {
         name: symbol.name.into(),
         kind: symbol.kind,
@@ -27,7 +39,7 @@ pub fn code(bytes: &[u8]) -> Result<Code, String> {
     Ok(Code {
         symbols: symbols.collect(),
         toolkit: cubin.toolkit().map(Into::into),
-        constant_bytes: cubin.elf.section(".nv.constant3").map_or(0, |section| section.size()),
+        constant_bytes: cubin.elf.section(USER_CONSTANTS).map_or(0, |section| section.size()),
         ..Code::default()
     })
 }
@@ -40,14 +52,12 @@ pub fn bodies(bytes: &[u8], code: &Code) -> Option<Bodies> {
     let mut listed_as = FxHashMap::default();
     let mut function_in = FxHashMap::default();
     let table = cubin.symbols().ok()?;
-    for (listed, (index, symbol)) in
-        table.iter().enumerate().filter(|(_, symbol)| is_listed(symbol)).enumerate()
-    {
+    let listed = table.iter().enumerate().filter(|(_, symbol)| is_listed(&cubin, symbol));
+    for (listed, (index, symbol)) in listed.enumerate() {
         listed_as.insert(index, listed);
-        if let Some(section) = symbol
-            .section
-            .filter(|&section| sections[section].name.strip_prefix(".text.") == Some(&symbol.name))
-        {
+        let is_own_code =
+            |&section: &usize| sections[section].name.strip_prefix(".text.") == Some(&symbol.name);
+        if let Some(section) = symbol.section.filter(is_own_code) {
             function_in.insert(section, listed);
             bodies.digests[listed] = FxBuildHasher.hash_one(sections[section].data);
         }
@@ -57,7 +67,7 @@ pub fn bodies(bytes: &[u8], code: &Code) -> Option<Bodies> {
         let name = sections.get(relocation.section)?.name;
         match function_in.get(&relocation.section) {
             Some(&function) => bodies.uses[function].push(target),
-            None if name.starts_with(".nv.global") || name == ".nv.constant3" => {
+            None if name.starts_with(".nv.global") || name == USER_CONSTANTS => {
                 bodies.address_taken.push(target)
             }
             None => {}

@@ -17,12 +17,12 @@ pub struct Place<'a> {
     pub symbol: &'a DeviceSymbol,
 }
 
-/// Why nvlink cannot merge two symbols of one name.
+/// Why nvlink cannot merge two symbols of one name, the plainest reason first.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Clash {
-    Size,
-    Space,
     Definition,
+    Space,
+    Size,
 }
 
 #[derive(Default)]
@@ -31,6 +31,8 @@ pub struct DeviceSymbols<'a> {
     /// The earlier symbol, then the later.
     pub clashes: Vec<(Clash, [Place<'a>; 2])>,
     pub kernels: Vec<Place<'a>>,
+    /// Every definition of a `__constant__` variable.
+    pub constants: Vec<Place<'a>>,
     /// References from code that nvlink keeps, which no module defines.
     pub undefined: Vec<Place<'a>>,
     /// Some module's symbols could not be read, and may define those.
@@ -94,6 +96,9 @@ impl<'a> DeviceSymbols<'a> {
         let symbol = place.symbol;
         if symbol.is_kernel() {
             self.kernels.push(place);
+        }
+        if symbol.defined && symbol.kind == SymbolKind::Variable(Space::Constant) {
+            self.constants.push(place);
         }
         if symbol.binding == Binding::Local {
             return;

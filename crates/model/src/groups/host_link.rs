@@ -6,12 +6,13 @@ use itertools::Itertools;
 use nvscan_command::HostLink as Options;
 use rayon::prelude::*;
 
-use super::live_sections::live_references;
-use super::resolver::{Catalogue, Resolver};
+use super::catalogue::Catalogue;
+use super::live_sections::retain_live;
+use super::resolver::{Reference, Resolver};
 use super::{DeviceLink, REGISTRATION};
 use crate::tables::{self, Library};
 use crate::{
-    Artifact, Command, Format, HostCode, InputName, LinkInput, Location, OutputKind, Scan,
+    Artifact, Command, Format, HostCode, InputName, LinkInput, Linker, Location, OutputKind, Scan,
 };
 
 /// What a host linker would make of a command.
@@ -48,6 +49,8 @@ pub struct Undefined<'a> {
     pub hidden: bool,
     /// The last input that defines it, but stands where the linker does not take it.
     pub passed_provider: Option<usize>,
+    /// The input that defines it, but hides it from the shared library that needs it.
+    pub hiding_provider: Option<usize>,
 }
 
 impl<'a> HostLink<'a> {
@@ -107,9 +110,31 @@ impl<'a> HostLink<'a> {
     /// Whether the linker itself rejects `symbol`; otherwise it is left to the loader.
     pub fn rejects(&self, symbol: &Undefined) -> bool {
         let is_shared = self.options.output_kind == OutputKind::Shared;
-        let is_another_librarys = is_shared && symbol.from.artifact.is_shared();
-        symbol.hidden
-            || !(self.options.allows_undefined.unwrap_or(is_shared) || is_another_librarys)
+        let checks_library = match self.options.linker {
+            Linker::Bfd => true,
+            Linker::Gold | Linker::Lld => symbol.hiding_provider.is_none(),
+            Linker::Mold => false,
+        };
+        let is_checked = !symbol.from.artifact.is_shared() || !is_shared && checks_library;
+        symbol.hidden || is_checked && !self.options.allows_undefined.unwrap_or(is_shared)
+    }
+
+    /// Whether `symbol` stops the link, or else the program that it writes from loading. A shared
+    /// library can leave a symbol to whatever loads it.
+    pub fn is_fatal(&self, symbol: &Undefined) -> bool {
+        let is_program = self.options.output_kind == OutputKind::Executable;
+        self.rejects(symbol) || is_program && self.options.allows_undefined != Some(true)
+    }
+
+    /// The files that the command names, NVIDIA's libraries aside, and their members.
+    pub fn own_files(&self) -> impl Iterator<Item = &'a Artifact> {
+        let own = self.inputs.iter().filter(|input| input.library().is_none());
+        own.filter_map(LinkInput::artifact).flat_map(Artifact::with_members)
+    }
+
+    /// The objects that it takes, apart from those of NVIDIA's libraries.
+    pub fn own_objects(&self) -> impl Iterator<Item = Object<'a>> {
+        self.objects.iter().copied().filter(|object| self.inputs[object.input].library().is_none())
     }
 
     /// The inputs whose symbols are not known, apart from the C and C++ runtimes.
@@ -171,64 +196,49 @@ fn unresolved<'a>(
     inputs: &[LinkInput],
     catalogue: &Catalogue<'a>,
 ) -> Vec<Undefined<'a>> {
-    let passed_provider = |name| {
-        inputs.iter().rposition(|input| {
-            input.artifact().is_some_and(|file| catalogue.provider(file, name).is_some())
-        })
-    };
     // A shared library's own dependencies are not on the line, and may define what it needs.
     let stands_alone =
         |object: &Object| object.host.needed.iter().all(|name| tables::is_system_library(name));
-    let mut undefined = (resolver.undefined())
-        .filter(|reference| !options.provided.iter().any(|name| name == reference.name))
-        .filter_map(|reference| {
-            let (name, hidden) = (reference.name, reference.hidden);
-            Some(Undefined {
-                name,
-                hidden,
-                from: reference.from.filter(stands_alone)?,
-                passed_provider: passed_provider(name),
-            })
+    let describe = |Reference { name, from, hidden }| {
+        let defines = |file: &Artifact| {
+            !(hidden && file.is_shared()) && catalogue.provider(file, name).is_some()
+        };
+        let passed_provider =
+            inputs.iter().rposition(|input| input.artifact().is_some_and(defines));
+        Some(Undefined {
+            name,
+            from: from.filter(stands_alone)?,
+            hidden,
+            passed_provider,
+            hiding_provider: None,
         })
-        .collect_vec();
-
-    if options.collects_sections && undefined.iter().any(|symbol| may_concern_cuda(symbol.name)) {
-        let exports = (options.exports_all || options.output_kind == OutputKind::Shared)
-            && !options.hides_symbols;
-        let visible =
-            resolver.objects.iter().filter(|_| exports).flat_map(|object| object.host.symbols());
-        let visible =
-            visible.filter(|symbol| symbol.defined && !symbol.hidden).map(|symbol| symbol.name);
-        let roots = visible.chain(resolver.requested());
-        let live = live_references(&resolver.objects, roots, |name| {
-            resolver.definitions.get(name).map(|found| found.object)
-        });
-        undefined.retain(|symbol| live.contains(symbol.name) || symbol.from.artifact.is_shared());
+    };
+    let mut undefined = resolver.undefined().filter_map(describe).collect_vec();
+    if options.collects_sections {
+        retain_live(&mut undefined, resolver, options);
     }
+    for library in resolver.shared.iter().copied().filter(stands_alone) {
+        undefined.extend(hidden_from(library, resolver));
+    }
+    undefined.retain(|symbol| !options.provided.iter().any(|name| name == symbol.name));
     undefined
 }
 
-/// Whether a rule could report `name`. The rest is mostly the C and C++ runtimes, which are not
-/// read, and is not worth tracing through sections.
-fn may_concern_cuda(name: &str) -> bool {
-    const STANDARD: [&str; 12] = [
-        "_ZNS",
-        "_ZNKS",
-        "_ZS",
-        "_ZT",
-        "_ZGTt",
-        "_Zn",
-        "_Zd",
-        "__cxa",
-        "__gxx",
-        "_ZN9__gnu",
-        "_ZN10__cxx",
-        "_ZNKSt",
-    ];
-    name.trim_start_matches('_').starts_with("cu")
-        || name.starts_with(super::FATBIN_WRAPPER)
-        || tables::library_of_symbol(name).is_some()
-        || name.starts_with("_Z") && !STANDARD.iter().any(|prefix| name.starts_with(prefix))
+/// What `library` needs that the objects define, but do not export.
+fn hidden_from<'a>(
+    library: Object<'a>,
+    resolver: &Resolver<'a, '_>,
+) -> impl Iterator<Item = Undefined<'a>> {
+    library.host.requirements().filter_map(move |name| {
+        let definition = resolver.definitions.get(name)?;
+        (definition.hidden && !resolver.is_in_shared_library(name)).then_some(Undefined {
+            name,
+            from: library,
+            hidden: false,
+            passed_provider: None,
+            hiding_provider: Some(definition.object.input),
+        })
+    })
 }
 
 /// The first input that is not built yet, and the interface of each static CUDA library.
@@ -245,7 +255,7 @@ fn presumed_calls<'a>(
                 name.starts_with(&library.name)
                     && tables::library_of_symbol(name).is_none_or(|owner| owner == library)
             };
-            calls.extend(catalogue.offers(archive).filter(is_public));
+            calls.extend(catalogue.names(archive).filter(is_public));
         }
     }
     calls.sort_unstable();

@@ -1,101 +1,125 @@
 //! `--gc-sections`: a reference from a section that the linker discards is no error.
 
-use std::ptr;
+use std::borrow::Cow;
 
+use itertools::Itertools;
+use nvscan_command::HostLink as Options;
+use nvscan_elf::Section;
+use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::Object;
-use crate::{Binding, Lto};
+use super::catalogue::key;
+use super::resolver::Resolver;
+use super::{FATBIN_WRAPPER, Object, Undefined};
+use crate::{Binding, HostCode, Lto, OutputKind, tables};
 
-/// The names that sections refer to, of those sections which `roots` and start-up code keep.
-/// `definition` gives the object that a name resolved to.
-pub fn live_references<'a>(
-    objects: &[Object<'a>],
+/// Drops the symbols that only discarded sections refer to.
+pub fn retain_live<'a>(
+    undefined: &mut Vec<Undefined<'a>>,
+    resolver: &Resolver<'a, '_>,
+    options: &Options,
+) {
+    if !undefined.iter().any(|symbol| may_concern_cuda(symbol.name)) {
+        return;
+    }
+    let exports = (options.exports_all || options.output_kind == OutputKind::Shared)
+        && !options.hides_symbols;
+    let exported =
+        resolver.definitions.iter().filter(|(_, definition)| exports && !definition.hidden);
+    let live = live_names(resolver, exported.map(|(&name, _)| name).chain(resolver.requested()));
+    undefined.retain(|symbol| live.contains(symbol.name));
+}
+
+/// Whether a rule could report `name`. The rest is mostly the C and C++ runtimes, which are not
+/// read, and is not worth tracing through sections.
+fn may_concern_cuda(name: &str) -> bool {
+    const STANDARD: [&str; 9] =
+        ["_ZNS", "_ZNKS", "_ZS", "_ZT", "_ZGTt", "_Zn", "_Zd", "_ZN9__gnu", "_ZN10__cxx"];
+    name.trim_start_matches('_').starts_with("cu")
+        || name.starts_with(FATBIN_WRAPPER)
+        || tables::library_of_symbol(name).is_some()
+        || name.starts_with("_Z") && !STANDARD.iter().any(|prefix| name.starts_with(prefix))
+}
+
+/// `roots`, and the names in the sections that they and start-up code keep.
+fn live_names<'a>(
+    resolver: &Resolver<'a, '_>,
     roots: impl Iterator<Item = &'a str>,
-    definition: impl Fn(&str) -> Option<Object<'a>>,
-) -> FxHashSet<String> {
-    let graphs: FxHashMap<_, _> = objects
-        .iter()
-        .map(|object| (ptr::from_ref(object.host), Graph::of(object).unwrap_or_default()))
-        .collect();
-    let mut names: FxHashSet<String> = roots.map(str::to_owned).collect();
-    let mut pending_names: Vec<String> = names.iter().cloned().collect();
-    let mut pending: Vec<_> = graphs
-        .iter()
-        .flat_map(|(&host, graph)| graph.retained.iter().map(move |&section| (host, section)))
-        .collect();
-    let mut live = FxHashSet::default();
-    loop {
-        for name in pending_names.drain(..) {
-            let host = definition(&name).map(|object| ptr::from_ref(object.host));
-            pending.extend(
-                host.and_then(|host| Some((host, *graphs.get(&host)?.section_of.get(&name)?))),
-            );
-        }
-        let Some((host, section)) = pending.pop() else { return names };
-        for target in graphs[&host]
-            .edges
-            .get(&section)
-            .filter(|_| live.insert((host, section)))
-            .into_iter()
-            .flatten()
-        {
-            match target {
-                Target::Section(next) => pending.push((host, *next)),
-                Target::Name(name) if names.insert(name.clone()) => {
-                    pending_names.push(name.clone())
-                }
-                Target::Name(_) => {}
+) -> FxHashSet<Cow<'a, str>> {
+    let graph_of =
+        |object: &Object<'a>| (key(object.artifact), Graph::of(object.host).unwrap_or_default());
+    let graphs: FxHashMap<_, _> = resolver.objects.par_iter().map(graph_of).collect();
+    let retained = graphs.iter().flat_map(|(&object, graph)| {
+        graph.retained.iter().map(move |&section| Node::Section { object, section })
+    });
+    let mut pending: Vec<_> = roots.map(|name| Node::Name(name.into())).chain(retained).collect();
+    let (mut names, mut sections) = (FxHashSet::default(), FxHashSet::default());
+    while let Some(node) = pending.pop() {
+        match node {
+            Node::Name(name) if names.insert(name.clone()) => {
+                let object =
+                    resolver.definitions.get(&*name).map(|found| key(found.object.artifact));
+                let place = object
+                    .and_then(|object| Some((object, *graphs[&object].section_of.get(&name)?)));
+                pending.extend(place.map(|(object, section)| Node::Section { object, section }));
             }
+            Node::Section { object, section } if sections.insert((object, section)) => {
+                let targets = graphs[&object].edges.get(&section).into_iter().flatten();
+                pending.extend(targets.map(|target| match target {
+                    Target::Name(name) => Node::Name(name.clone()),
+                    &Target::Section(section) => Node::Section { object, section },
+                }));
+            }
+            _ => {}
         }
     }
+    names
 }
 
+enum Node<'a> {
+    Name(Cow<'a, str>),
+    Section { object: usize, section: usize },
+}
+
+/// What a relocation refers to: a section of the same object, or a global name.
 #[derive(PartialEq, Eq, Hash)]
-enum Target {
+enum Target<'a> {
     Section(usize),
-    Name(String),
+    Name(Cow<'a, str>),
 }
 
+/// The references among one object's sections.
 #[derive(Default)]
-struct Graph {
+struct Graph<'a> {
     retained: Vec<usize>,
-    section_of: FxHashMap<String, usize>,
-    edges: FxHashMap<usize, FxHashSet<Target>>,
+    section_of: FxHashMap<Cow<'a, str>, usize>,
+    edges: FxHashMap<usize, FxHashSet<Target<'a>>>,
 }
 
-impl Graph {
-    fn of(object: &Object) -> Option<Self> {
-        // IR has no sections yet, so it counts as one that is kept.
-        if object.host.lto != Lto::No {
-            let uses =
-                object.host.requirements().map(|name| Target::Name(name.to_owned())).collect();
-            return Some(Self {
-                retained: vec![0],
-                edges: [(0, uses)].into_iter().collect(),
-                ..Self::default()
-            });
-        }
-        let elf = object.host.elf().ok()?;
-        let symbols = elf.symbols().ok()?;
+impl<'a> Graph<'a> {
+    fn of(host: &'a HostCode) -> Option<Self> {
         let mut graph = Self::default();
-        graph.retained.extend(
-            (0..)
-                .zip(elf.sections())
-                .filter(|(_, section)| section.is_retained())
-                .map(|(index, _)| index),
-        );
+        // IR has no sections yet, so it counts as one that is kept.
+        if host.lto != Lto::No {
+            graph.retained.push(0);
+            graph
+                .edges
+                .insert(0, host.requirements().map(|name| Target::Name(name.into())).collect());
+            return Some(graph);
+        }
+        let elf = host.elf().ok()?;
+        let symbols = elf.symbols().ok()?;
+        graph.retained.extend(elf.sections().iter().positions(Section::is_retained));
         let globals = symbols.iter().filter(|symbol| symbol.binding != Binding::Local);
         graph
             .section_of
-            .extend(globals.filter_map(|symbol| Some((symbol.name.to_string(), symbol.section?))));
-        let is_loaded =
-            |section| elf.sections().get(section).is_some_and(nvscan_elf::Section::is_allocated);
+            .extend(globals.filter_map(|symbol| Some((symbol.name.clone(), symbol.section?))));
+        let is_loaded = |section| elf.sections().get(section).is_some_and(Section::is_allocated);
         for relocation in elf.relocations().filter(|relocation| is_loaded(relocation.section)) {
             let symbol = symbols.get(relocation.symbol)?;
             let target = match symbol.binding {
                 Binding::Local => symbol.section.map(Target::Section),
-                _ => Some(Target::Name(symbol.name.to_string())),
+                _ => Some(Target::Name(symbol.name.clone())),
             };
             graph.edges.entry(relocation.section).or_default().extend(target);
         }

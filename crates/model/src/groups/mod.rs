@@ -1,6 +1,8 @@
 //! The groups in which symbols meet. Names conflict, or go unresolved, only within one.
 
+mod catalogue;
 mod device_link;
+mod device_module;
 mod device_symbols;
 mod host_link;
 mod live_sections;
@@ -9,7 +11,8 @@ mod process;
 mod product;
 mod resolver;
 
-pub use device_link::{ArchLink, DeviceLink, Module, Pick};
+pub use device_link::{ArchLink, DeviceLink};
+pub use device_module::{Module, Pick, Target, registered_by};
 pub use device_symbols::{Clash, DeviceSymbols, Place, needs_definition};
 pub use host_link::{HostLink, Object, Undefined};
 pub use pipeline::{Pipeline, PtxModule, is_optix_program};

@@ -1,58 +1,18 @@
 //! Decides which objects a host linker takes, and what they leave undefined.
 //!
-//! GNU ld and gold search an archive once, where it stands, for what is undefined by then.
-//! lld and mold remember every archive, and take a member whenever its symbol is needed.
-
-use std::ptr;
+//! | Linker | Takes an archive member for |
+//! |---|---|
+//! | GNU ld, gold | what is undefined where the archive stands |
+//! | lld | what is undefined there or later, unless a shared library has defined it by then |
+//! | mold | what no object on the line defines, unless an earlier shared library does |
 
 use itertools::Itertools;
 use nvscan_command::HostLink as Options;
-use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Object;
-use crate::{Artifact, Format, LinkInput, Linker, Lto};
-
-/// What each library offers: a symbol, and the first member that defines it.
-pub struct Catalogue<'a>(FxHashMap<usize, FxHashMap<&'a str, &'a Artifact>>);
-
-fn key(artifact: &Artifact) -> usize {
-    ptr::from_ref(artifact).addr()
-}
-
-impl<'a> Catalogue<'a> {
-    /// Reads each library once, however many links name it.
-    pub fn of(inputs: impl Iterator<Item = &'a Artifact>) -> Self {
-        let libraries: Vec<_> = inputs
-            .filter(|input| input.format == Format::Archive || input.is_shared())
-            .unique_by(|input| key(input))
-            .collect();
-        let index = |library: &&'a Artifact| {
-            let count = library
-                .members
-                .par_iter()
-                .flat_map(|member| &member.host)
-                .map(|host| host.definitions().count())
-                .sum();
-            let mut offers = FxHashMap::with_capacity_and_hasher(count, Default::default());
-            for member in library.with_members() {
-                for name in member.host.iter().flat_map(|host| host.definitions()) {
-                    offers.entry(name).or_insert(member);
-                }
-            }
-            (key(library), offers)
-        };
-        Self(libraries.par_iter().map(index).collect())
-    }
-
-    pub fn provider(&self, library: &Artifact, name: &str) -> Option<&'a Artifact> {
-        self.0.get(&key(library))?.get(name).copied()
-    }
-
-    pub fn offers(&self, library: &Artifact) -> impl Iterator<Item = &'a str> {
-        self.0.get(&key(library)).into_iter().flat_map(|offers| offers.keys().copied())
-    }
-}
+use super::catalogue::{Catalogue, key};
+use crate::{Artifact, Format, HostSymbol, LinkInput, Linker, Lto, OutputKind};
 
 /// A strong reference that was undefined when it was met.
 #[derive(Debug, Clone, Copy)]
@@ -67,6 +27,7 @@ pub struct Reference<'a> {
 pub struct Definition<'a> {
     pub object: Object<'a>,
     pub weak: bool,
+    pub hidden: bool,
 }
 
 /// The state of one link.
@@ -76,15 +37,14 @@ pub struct Resolver<'a, 'c> {
     catalogue: &'c Catalogue<'a>,
     /// References to make at an input that cannot be read.
     presumed: &'c [(usize, Vec<&'a str>)],
+    /// Input index and key of each object.
     taken: FxHashSet<(usize, usize)>,
-    referenced: FxHashMap<&'a str, usize>,
-    shared: Vec<&'a Artifact>,
-    /// The archives that lld and mold can still take from.
-    passed: Vec<usize>,
     references: Vec<Reference<'a>>,
+    index_of_reference: FxHashMap<&'a str, usize>,
     /// Indices of `references` that may still be undefined.
     open: Vec<usize>,
     pub objects: Vec<Object<'a>>,
+    pub shared: Vec<Object<'a>>,
     pub definitions: FxHashMap<&'a str, Definition<'a>>,
     /// A name with two strong definitions.
     pub duplicates: Vec<(&'a str, [Object<'a>; 2])>,
@@ -103,152 +63,144 @@ impl<'a, 'c> Resolver<'a, 'c> {
             catalogue,
             presumed,
             taken: FxHashSet::default(),
-            referenced: FxHashMap::default(),
-            shared: Vec::new(),
-            passed: Vec::new(),
             references: Vec::new(),
+            index_of_reference: FxHashMap::default(),
             open: Vec::new(),
             objects: Vec::new(),
+            shared: Vec::new(),
             definitions: FxHashMap::default(),
             duplicates: Vec::new(),
         };
-        let entry = (options.output_kind == crate::OutputKind::Executable).then_some("main");
-        for name in options.requested.iter().map(String::as_str).chain(entry) {
-            resolver.refer(Reference { name, from: None, hidden: false });
-        }
-        resolver.pass(0, true);
-
-        // After link-time optimisation, GNU ld searches again from the first such object on.
-        let first_lto = resolver
-            .objects
-            .iter()
-            .find(|object| object.host.lto != Lto::No)
-            .map(|object| object.input);
-        if let Some(start) =
-            first_lto.filter(|_| options.linker == Linker::Bfd && !options.without_lto)
-        {
-            resolver.pass(start, false);
+        let entry = (options.output_kind == OutputKind::Executable).then_some("main");
+        resolver.request(options.requested.iter().map(String::as_str).chain(entry));
+        match options.linker {
+            Linker::Bfd | Linker::Gold => resolver.in_order(),
+            Linker::Lld => resolver.remembering(),
+            Linker::Mold => resolver.all_at_once(),
         }
         resolver
     }
 
     /// The references that nothing defines, in the order in which they were met.
     pub fn undefined(&self) -> impl Iterator<Item = Reference<'a>> {
-        self.open
-            .iter()
-            .map(|&index| self.references[index])
-            .filter(|reference| !self.is_resolved(reference))
+        self.references.iter().copied().filter(|reference| !self.is_resolved(reference))
     }
 
     /// The names needed from outside the objects: by the command, or by a shared library.
     pub fn requested(&self) -> impl Iterator<Item = &'a str> {
-        let outside = self
-            .references
-            .iter()
-            .filter(|reference| reference.from.is_none_or(|from| from.artifact.is_shared()));
-        outside.map(|reference| reference.name)
+        let by_command = self.references.iter().filter(|reference| reference.from.is_none());
+        let by_libraries = self.shared.iter().flat_map(|library| library.host.requirements());
+        by_command.map(|reference| reference.name).chain(by_libraries)
     }
 
-    fn remembers_archives(&self) -> bool {
-        matches!(self.options.linker, Linker::Lld | Linker::Mold)
+    pub fn is_in_shared_library(&self, name: &str) -> bool {
+        self.shared.iter().any(|library| self.catalogue.provider(library.artifact, name).is_some())
     }
 
-    fn pass(&mut self, start: usize, is_first: bool) {
+    /// GNU ld and gold.
+    fn in_order(&mut self) {
+        self.pass_from(0);
+        // After link-time optimisation, GNU ld searches again from the first such object on.
+        let first_lto = self.objects.iter().find(|object| object.host.lto != Lto::No);
+        let searches_again = self.options.linker == Linker::Bfd && !self.options.without_lto;
+        if let Some(object) = first_lto.filter(|_| searches_again) {
+            self.pass_from(object.input);
+        }
+    }
+
+    /// A group is searched until it yields nothing new.
+    fn pass_from(&mut self, start: usize) {
         let inputs = self.inputs;
         for (group, members) in &(start..inputs.len()).chunk_by(|&index| inputs[index].input.group)
         {
             let members = members.collect_vec();
-            let mut is_first = is_first;
             loop {
-                let before = self.objects.len() + self.shared.len();
-                members.iter().for_each(|&index| self.visit(index, is_first));
-                if group.is_none() || !is_first && before == self.objects.len() + self.shared.len()
-                {
+                let before = (self.taken.len(), self.references.len());
+                for &index in &members {
+                    if self.add(index) {
+                        self.search(&[index], 0);
+                    }
+                }
+                if group.is_none() || before == (self.taken.len(), self.references.len()) {
                     break;
                 }
-                is_first = false;
             }
         }
     }
 
-    fn visit(&mut self, index: usize, is_first: bool) {
-        for &name in self
-            .presumed
-            .iter()
-            .filter(|(at, _)| *at == index && is_first)
-            .flat_map(|(_, names)| names)
-        {
-            self.refer(Reference { name, from: None, hidden: false });
-        }
-        let input = &self.inputs[index];
-        match input.artifact() {
-            Some(archive) if archive.format == Format::Archive && input.input.whole_archive => {
-                archive.members.iter().for_each(|member| self.take(index, member));
+    /// lld.
+    fn remembering(&mut self) {
+        let mut archives = Vec::new();
+        for index in 0..self.inputs.len() {
+            // The remembered archives have nothing for what was open before.
+            let mut tried = self.open.len();
+            if self.add(index) {
+                archives.push(index);
+                tried = 0;
             }
-            Some(archive) if archive.format == Format::Archive => match self.remembers_archives() {
-                true if is_first => self.passed.push(index),
-                true => {}
-                false => self.extract(&[index]),
-            },
-            Some(library) if library.is_shared() => self.add_shared(index, library),
-            Some(object) => self.take(index, object),
-            None => {}
-        }
-        if self.remembers_archives() {
-            self.extract(&self.passed.clone());
+            self.search(&archives, tried);
         }
     }
 
-    /// Takes members of `archives` until they define nothing that is undefined.
-    fn extract(&mut self, archives: &[usize]) {
-        if archives.is_empty() {
-            return;
+    /// mold.
+    fn all_at_once(&mut self) {
+        let libraries = (0..self.inputs.len()).filter(|&index| self.add(index)).collect_vec();
+        self.search(&libraries, 0);
+    }
+
+    /// Adds what an input brings unasked. Returns whether it is a library to search.
+    fn add(&mut self, index: usize) -> bool {
+        let presumed = self.presumed.iter().filter(|(at, _)| *at == index);
+        self.request(presumed.flat_map(|(_, names)| names.iter().copied()));
+        let input = &self.inputs[index].input;
+        match self.inputs[index].artifact() {
+            Some(archive) if archive.format == Format::Archive && !input.whole_archive => true,
+            Some(library) if library.is_shared() => {
+                // gold and lld use a library that `--as-needed` will drop like any other.
+                let can_be_ignored = matches!(self.options.linker, Linker::Bfd | Linker::Mold);
+                if !(can_be_ignored && input.as_needed == Some(true)) {
+                    self.take(index, library);
+                }
+                can_be_ignored
+            }
+            file => {
+                file.into_iter()
+                    .flat_map(Artifact::with_members)
+                    .for_each(|object| self.take(index, object));
+                false
+            }
         }
-        let mut next = 0;
-        let mut still_open = Vec::new();
+    }
+
+    /// Takes from `libraries` until they define nothing that is open, apart from the first `skip`
+    /// references.
+    fn search(&mut self, libraries: &[usize], skip: usize) {
+        let (mut next, mut kept) = (skip, skip);
         while let Some(&index) = self.open.get(next) {
             next += 1;
             let reference = self.references[index];
-            if self.is_resolved(&reference) {
+            let is_settled = match self.options.linker {
+                Linker::Mold => self.definitions.contains_key(reference.name),
+                _ => self.is_resolved(&reference),
+            };
+            if is_settled {
                 continue;
             }
-            let offer = |&input: &usize| {
-                Some((
-                    input,
-                    self.catalogue.provider(self.inputs[input].artifact()?, reference.name)?,
-                ))
-            };
-            match archives.iter().find_map(offer) {
-                Some((input, member)) => self.take(input, member),
-                None => still_open.push(index),
+            match libraries.iter().find_map(|&input| Some((input, self.offer(input, &reference)?)))
+            {
+                Some((input, provider)) => self.take(input, provider),
+                None => {
+                    self.open[kept] = index;
+                    kept += 1;
+                }
             }
         }
-        self.open = still_open;
+        self.open.truncate(kept);
     }
 
-    fn add_shared(&mut self, index: usize, library: &'a Artifact) {
-        if self.shared.iter().any(|known| ptr::eq(*known, library)) {
-            return;
-        }
-        // Only GNU ld forgets a library that `--as-needed` finds unused where it stands.
-        let is_optional =
-            self.options.linker == Linker::Bfd && self.inputs[index].input.as_needed == Some(true);
-        if is_optional
-            && !self
-                .undefined()
-                .any(|reference| self.catalogue.provider(library, reference.name).is_some())
-        {
-            return;
-        }
-        self.shared.push(library);
-        let Some(host) = &library.host else { return };
-        for name in host.requirements() {
-            self.refer(Reference {
-                name,
-                from: Some(Object { input: index, artifact: library, host }),
-                hidden: false,
-            });
-        }
+    fn offer(&self, input: usize, reference: &Reference) -> Option<&'a Artifact> {
+        let provider = self.catalogue.provider(self.inputs[input].artifact()?, reference.name)?;
+        (!(reference.hidden && provider.is_shared())).then_some(provider)
     }
 
     fn take(&mut self, input: usize, artifact: &'a Artifact) {
@@ -258,58 +210,55 @@ impl<'a, 'c> Resolver<'a, 'c> {
             return;
         };
         let object = Object { input, artifact, host };
-        self.objects.push(object);
+        let is_shared = artifact.is_shared();
+        if is_shared { &mut self.shared } else { &mut self.objects }.push(object);
         for symbol in host.symbols() {
-            match (symbol.defined, symbol.weak) {
-                (true, weak) => self.define(symbol.name, Definition { object, weak }),
-                (false, false) => self.refer(Reference {
-                    name: symbol.name,
-                    from: Some(object),
-                    hidden: symbol.hidden,
-                }),
-                (false, true) => {}
+            let HostSymbol { name, weak, defined, hidden } = symbol;
+            if defined && !is_shared {
+                self.define(name, Definition { object, weak, hidden });
+            } else if !defined && !weak {
+                self.refer(Reference { name, from: Some(object), hidden });
             }
         }
     }
 
     fn define(&mut self, name: &'a str, new: Definition<'a>) {
         let old = self.definitions.entry(name).or_insert(new);
-        let is_new = old.object.input == new.object.input
-            && ptr::eq(old.object.artifact, new.object.artifact);
+        let is_same = old.object.input == new.object.input
+            && key(old.object.artifact) == key(new.object.artifact);
         match (old.weak, new.weak) {
             (true, false) => *old = new,
-            (false, false) if !is_new => self.duplicates.push((name, [old.object, new.object])),
+            (false, false) if !is_same => self.duplicates.push((name, [old.object, new.object])),
             _ => {}
         }
     }
 
-    fn refer(&mut self, reference: Reference<'a>) {
-        if self.definitions.contains_key(reference.name) {
+    fn request(&mut self, names: impl Iterator<Item = &'a str>) {
+        names.for_each(|name| self.refer(Reference { name, from: None, hidden: false }));
+    }
+
+    fn refer(&mut self, new: Reference<'a>) {
+        if self.definitions.contains_key(new.name) {
             return;
         }
-        let index = *self.referenced.entry(reference.name).or_insert(self.references.len());
-        match self.references.get_mut(index) {
-            // An object's reference says more than a shared library's.
-            Some(first)
-                if first.from.is_some_and(|from| from.artifact.is_shared())
-                    && reference.from.is_some() =>
-            {
-                *first = reference
-            }
-            Some(first) => first.hidden |= reference.hidden,
-            None => {
-                self.references.push(reference);
-                self.open.push(index);
-            }
+        let index = *self.index_of_reference.entry(new.name).or_insert(self.references.len());
+        let Some(old) = self.references.get_mut(index) else {
+            self.references.push(new);
+            return self.open.push(index);
+        };
+        // An object's reference says more than a shared library's.
+        if old.from.is_some_and(|from| from.artifact.is_shared()) {
+            old.from = new.from.or(old.from);
+        }
+        // A shared library may have closed it, and cannot satisfy a hidden reference.
+        if new.hidden && !old.hidden {
+            old.hidden = true;
+            self.open.push(index);
         }
     }
 
     fn is_resolved(&self, reference: &Reference) -> bool {
         self.definitions.contains_key(reference.name)
-            || !reference.hidden
-                && self
-                    .shared
-                    .iter()
-                    .any(|library| self.catalogue.provider(library, reference.name).is_some())
+            || !reference.hidden && self.is_in_shared_library(reference.name)
     }
 }

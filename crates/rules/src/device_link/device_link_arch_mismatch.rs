@@ -1,7 +1,7 @@
 use itertools::Itertools;
-use nvscan_model::groups::{DeviceLink, Module, Pick};
+use nvscan_model::groups::{DeviceLink, Module, Pick, Target};
 use nvscan_model::{
-    Arch, Artifact, Container, Experiment, Finding, Format, Image, Level, Location, Placement,
+    Arch, Artifact, Container, Experiment, Finding, Image, Level, Location, Placement,
 };
 
 use crate::Rule;
@@ -27,7 +27,8 @@ libraries the same `CUDA_ARCHITECTURES`.",
 A warning if an object with kernels has nothing for one of the link's architectures, or an archive
 member or a finished binary's input has nothing for any. It is an error if a `--gpu` would load the
 incomplete image, and if an input has only LTO-IR and the link lacks `-dlto`. Inputs with PTX for
-an older architecture, and objects without `-rdc`, are healthy.",
+an older architecture, and objects without `-rdc`, are healthy. A link for a virtual architecture
+alone needs PTX from every input.",
     confirm: "The link runs again, and nvlink's warning counts as the symptom.",
     check,
 };
@@ -53,99 +54,113 @@ fn has_kernels(images: &[Image]) -> bool {
     smallest.and_then(Image::code).is_none_or(|code| code.kernels().next().is_some())
 }
 
+fn architectures<'a>(images: impl IntoIterator<Item = &'a Image>) -> Vec<Arch> {
+    images.into_iter().map(|image| image.arch).sorted().dedup().collect()
+}
+
+fn gencodes(architectures: &[Arch]) -> impl Iterator<Item = String> {
+    architectures.iter().map(|arch| arch.gencode())
+}
+
 fn without_lto(link: &DeviceLink) -> Option<Finding> {
-    let mut picks = link.architectures.iter().flat_map(|run| run.picks.iter().enumerate());
-    let (module, _) = picks.find(|(module, pick)| {
-        !link.options.lto && matches!(pick, Pick::Lto(_)) && !link.modules[*module].is_runtime
+    let (module, _) = link.picks().find(|&(module, pick)| {
+        !link.options.lto && matches!(pick, Pick::Lto(_)) && !link.modules[module].is_runtime
     })?;
+    let cause = format!("{} has only LTO-IR, and the link lacks -dlto", link.label(module));
     let cmake = |target: &str| format!("set `INTERPROCEDURAL_OPTIMIZATION` on `{target}` too");
     Some(
-        super::failure(
-            link,
-            "lto",
-            &format!("{} has only LTO-IR, and the link lacks -dlto", link.label(module)),
-            &["LTO objects found"],
-        )
-        .at([link.location_of(module).label("compiled for `code=lto_*`")])
-        .symptom("nvlink fatal : LTO objects found, use -dlto")
-        .help(advice(link.command, "add `-dlto` to this command", cmake))
-        .fix(super::edited(link, |_| false, ["-dlto".to_owned()])),
+        super::failure(link, "lto", &cause, &["LTO objects found"])
+            .at([link.location_of(module).label("compiled for `code=lto_*`")])
+            .symptom("nvlink fatal : LTO objects found, use -dlto")
+            .help(advice(link.command, "add `-dlto` to this command", cmake))
+            .fix(super::appending(link, ["-dlto".to_owned()])),
     )
+}
+
+/// The targets for which nvlink finds nothing in a module.
+fn missed(link: &DeviceLink, module: usize) -> Vec<Target> {
+    let runs = link.architectures.iter().filter(|run| matches!(run.picks[module], Pick::Nothing));
+    runs.map(|run| run.target).collect()
+}
+
+/// An archive may well hold members for some architectures only, and NVIDIA's hold any.
+fn is_left_out(link: &DeviceLink, module: usize) -> bool {
+    let is_missed = match missed(link, module).len() {
+        0 => false,
+        _ if !link.is_in_archive(module) => true,
+        count => count == link.architectures.len() && link.input_of(module).library().is_none(),
+    };
+    is_missed && has_kernels(link.modules[module].images())
 }
 
 fn in_link(context: &Context, link: &DeviceLink) -> Option<Finding> {
     // Where a symbol is undefined as a result, that is the finding.
-    if link.architectures_are_guessed
-        || link
-            .architectures
-            .iter()
-            .any(|run| !run.symbols.undefined.is_empty() && !run.symbols.has_opaque_module)
-    {
+    let fails = (link.architectures.iter())
+        .any(|run| !run.symbols.undefined.is_empty() && !run.symbols.has_opaque_module);
+    if fails || link.architectures_are_guessed {
         return None;
     }
-    let missed = |module: usize| {
-        link.architectures
-            .iter()
-            .filter(move |run| matches!(run.picks[module], Pick::Nothing))
-            .map(|run| run.arch)
-    };
-    let is_left_out = |&index: &usize| {
-        let Module { input, is_runtime, .. } = link.modules[index];
-        let in_archive =
-            link.inputs[input].artifact().is_some_and(|file| file.format == Format::Archive);
-        let count = missed(index).count();
-        !is_runtime
-            && count > 0
-            && (!in_archive
-                || count == link.architectures.len() && link.inputs[input].library().is_none())
-            && has_kernels(link.modules[index].images())
-    };
-    let modules = (0..link.modules.len()).filter(is_left_out).collect_vec();
+    let modules = (0..link.modules.len()).filter(|&module| is_left_out(link, module)).collect_vec();
     let &first = modules.first()?;
-    let linked = link.architectures.iter().map(|run| run.arch).collect_vec();
-    let built =
-        link.modules[first].images().iter().map(|image| image.arch).sorted().dedup().collect_vec();
+    let targets = missed(link, first);
     let loads_incomplete = |gpu: &&Arch| {
-        linked
-            .iter()
-            .filter(|arch| arch.code_runs_on(gpu.sm))
-            .max()
-            .is_some_and(|arch| missed(first).contains(arch))
+        let linked = link.architectures.iter().map(|run| run.target);
+        let loaded = linked.filter(|target| target.arch().code_runs_on(gpu.sm)).max();
+        loaded.is_some_and(|target| targets.contains(&target))
     };
     let gpu = context.targets.gpus.iter().find(loads_incomplete);
 
-    let (product, files) =
-        (link.command.product(), list(modules.iter().map(|&module| link.label(module))));
+    let product = link.command.product();
     let message = format!(
-        "`{product}` is device-linked for {}, which leaves out the kernels of {files}, built for {}",
-        list(missed(first)),
-        list(&built)
+        "`{product}` is device-linked for {}, which leaves out the kernels of {}, built for {}",
+        list(&targets),
+        list(modules.iter().map(|&module| link.label(module))),
+        list(link.modules[first].images().iter().map(Image::label))
     );
-    let gencodes = built.iter().map(|arch| arch.gencode()).collect_vec();
-    let names_none = link.options.architectures.is_empty();
-    let plain = match names_none {
-        true => {
-            format!("add `{}` to this command, which now uses nvcc's default", gencodes.join(" "))
-        }
-        false => format!("use the same architectures for both steps: `{}`", gencodes.join(" ")),
+    let locations = modules.iter().map(|&module| {
+        link.location_of(module).label(format!("has no code for {}", list(missed(link, module))))
+    });
+    let symptom = format!(
+        "nvlink warning : SM Arch ('{}') not found in '{}'; later, launches fail unless the driver can link again",
+        targets[0],
+        link.label(first)
+    );
+    let nvlink_warns = modules.iter().any(|&module| !link.is_in_archive(module));
+    let finding =
+        Finding::new(if gpu.is_some() { Level::Error } else { Level::Warning }, product, message)
+            .at(locations)
+            .symptom(symptom)
+            .note(gpu.map(|gpu| format!("{gpu} would load the image that lacks them")))
+            .proved_by(nvlink_warns.then(|| Experiment::replay(link.command, ["SM Arch"])));
+    Some(with_remedy(finding, link))
+}
+
+fn with_remedy(finding: Finding, link: &DeviceLink) -> Finding {
+    let common = Module::common_architectures(&link.modules);
+    if common.is_empty() {
+        let plain = "compile every file with the `-gencode` options of this link";
+        let cmake = |target: &str| {
+            format!("give `{target}` and its libraries the same `CUDA_ARCHITECTURES`")
+        };
+        return finding.help(advice(link.command, plain, cmake));
+    }
+    let uses_default = link.options.architectures.is_empty();
+    let options = gencodes(&common).join(" ");
+    let plain = match uses_default {
+        true => format!("add `{options}` to this command, which now uses nvcc's default"),
+        false => format!(
+            "link with `{options}`, or compile every file with the architectures of this link"
+        ),
     };
     let cmake = |target: &str| {
+        let numbers = common.iter().map(|arch| arch.number()).join(";");
         format!(
-            "give `{target}` and its libraries the same `CUDA_ARCHITECTURES`, such as \"{}\"",
-            built.iter().map(|arch| arch.number()).join(";")
+            "give `{target}` and its libraries the same `CUDA_ARCHITECTURES`, such as \"{numbers}\""
         )
     };
-    let in_object =
-        modules.iter().any(|&module| link.modules[module].artifact.origin.members.is_empty());
-    Some(
-        Finding::new(if gpu.is_some() { Level::Error } else { Level::Warning }, product, message)
-            .at(modules.iter().map(|&module| link.location_of(module).label(format!("has no code for {}", list(missed(module))))))
-            .symptom(format!("nvlink warning : SM Arch ('{}') not found in '{}'; later, launches fail unless the driver can link again", missed(first).next()?, link.label(first)))
-            .note(gpu.map(|gpu| format!("{gpu} would load the image that lacks them")))
-            .help(advice(link.command, plain, cmake))
-            .fix(names_none.then(|| super::edited(link, |_| false, gencodes)))
-            .proved_by(in_object.then(|| Experiment::replay(link.command, ["SM Arch"]))),
-    )
+    finding
+        .help(advice(link.command, plain, cmake))
+        .fix(super::appending(link, gencodes(&common)).filter(|_| uses_default))
 }
 
 /// A finished binary keeps the inputs of its device links in `__nv_relfatbin`.
@@ -153,12 +168,7 @@ fn in_binary(file: &Artifact) -> Option<Finding> {
     let placed = |placement| {
         file.containers.iter().filter(move |container| container.placement == placement)
     };
-    let linked = placed(Placement::DeviceLinked)
-        .flat_map(|container| &container.images)
-        .map(|image| image.arch)
-        .sorted()
-        .dedup()
-        .collect_vec();
+    let linked = architectures(placed(Placement::DeviceLinked).flat_map(|found| &found.images));
     let serves_none = |container: &&Container| {
         container.images.iter().all(|image| linked.iter().all(|arch| !image.serves(arch.sm)))
     };
@@ -166,7 +176,7 @@ fn in_binary(file: &Artifact) -> Option<Finding> {
         .filter(|_| !linked.is_empty())
         .filter(serves_none)
         .find(|container| has_kernels(&container.images))?;
-    let built = left_out.images.iter().map(|image| image.arch).sorted().dedup().collect_vec();
+    let built = architectures(&left_out.images);
     let name = file.origin.file_name();
     let message = format!(
         "`{name}` was device-linked for {}, which left out kernels built for {}",
@@ -177,9 +187,6 @@ fn in_binary(file: &Artifact) -> Option<Finding> {
         Finding::new(Level::Warning, name, message)
             .at([Location::new(&file.origin)])
             .symptom("named symbol not found, at launch, unless the driver can link the code again")
-            .help(format!(
-                "repeat `{}` at the link step",
-                built.iter().map(|arch| arch.gencode()).join(" ")
-            )),
+            .help(format!("repeat `{}` at the link step", gencodes(&built).join(" "))),
     )
 }

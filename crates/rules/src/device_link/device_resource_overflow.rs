@@ -1,11 +1,13 @@
+use std::cmp::Reverse;
+
 use itertools::Itertools;
-use nvscan_model::groups::{ArchLink, DeviceLink, Pick, Place};
-use nvscan_model::{Finding, Space, Suffix, SymbolKind};
+use nvscan_model::groups::{ArchLink, DeviceLink, Place};
+use nvscan_model::{Binding, Finding, Space, Suffix, SymbolKind, Version};
 
 use crate::Rule;
 use crate::engine::{Context, Outcome};
 use crate::identity;
-use crate::phrases::{list, name, shorten};
+use crate::phrases::{name, shorten};
 
 pub static RULE: Rule = Rule {
     id: "device-resource-overflow",
@@ -24,7 +26,9 @@ kernel and its callees declare over 48 KiB of shared memory, or that all `__cons
 Compile the callee with the kernel's `-maxrregcount`, or let it be inlined. Make large shared arrays
 dynamic. Move constant tables to `__device__ const`.",
     reports: "\
-An error, from the call graph of each architecture. Calls through pointers are not followed, and
+An error, from the call graph of each architecture. Every `__constant__` variable counts, even a
+`static` one that nothing uses; weak copies count once. The shared-memory limit of an `a` target is
+applied only up to CUDA 12.8, since 13.2 allows more. Calls through pointers are not followed, and
 registers are not known for inputs that nvlink must first compile from PTX or LTO-IR.",
     confirm: "The link runs again.",
     check,
@@ -32,71 +36,64 @@ registers are not known for inputs that nvlink must first compile from PTX or LT
 
 const MAX_CONSTANT_BYTES: u64 = 64 << 10;
 const MAX_SHARED_BYTES: u64 = 48 << 10;
+/// The last release known to hold `a` targets to that limit.
+const LIMITS_EVERY_TARGET: Version = Version(12, 8);
 
 fn check(context: &Context, outcome: &mut Outcome) {
-    for link in context
-        .groups
-        .device_links
-        .iter()
-        .filter(|link| !link.options.incremental && !link.options.has_overrides)
-    {
-        for limit in [constants, call_graphs] {
-            outcome.findings.extend(
-                link.architectures
-                    .iter()
-                    .filter(|run| run.symbols.clashes.is_empty())
-                    .find_map(|run| limit(link, run)),
-            );
-        }
+    let links = context.groups.device_links.iter();
+    for link in links.filter(|link| !link.options.incremental && !link.options.has_overrides) {
+        // nvlink stops at a clash, before it lays anything out.
+        let runs = || link.architectures.iter().filter(|run| run.symbols.clashes.is_empty());
+        outcome.findings.extend(runs().find_map(|run| constants(link, run)));
+        outcome.findings.extend(runs().find_map(|run| call_graphs(link, run)));
     }
 }
 
-fn constants<'a>(link: &DeviceLink, run: &ArchLink<'a>) -> Option<Finding> {
-    let size_of = |(module, pick): (usize, &Pick<'a>)| match *pick {
-        Pick::Code(image) if !link.modules[module].is_runtime => {
-            // Weak copies merge, and ptxas drops what is private and unused.
-            let symbols = image.code()?.symbols.iter().filter(|symbol| {
-                symbol.is_exported() && symbol.kind == SymbolKind::Variable(Space::Constant)
-            });
-            Some(symbols.map(move |symbol| (module, symbol)))
-        }
-        _ => None,
-    };
-    let variables = run
-        .picks
-        .iter()
-        .enumerate()
-        .filter_map(size_of)
-        .flatten()
-        .unique_by(|(_, symbol)| &symbol.name)
+fn total_size(places: &[Place]) -> u64 {
+    places.iter().map(|place| place.symbol.size).fold(0, u64::saturating_add)
+}
+
+fn constants(link: &DeviceLink, run: &ArchLink) -> Option<Finding> {
+    let variables = (run.symbols.constants.iter().copied())
+        .unique_by(|Place { module, symbol, .. }| {
+            (&symbol.name, (symbol.binding == Binding::Local).then_some(*module))
+        })
+        .sorted_by_key(|place| Reverse(place.symbol.size))
         .collect_vec();
-    let total = variables.iter().map(|(_, symbol)| symbol.size).fold(0, u64::saturating_add);
-    let largest = variables
-        .iter()
-        .sorted_by_key(|(_, symbol)| std::cmp::Reverse(symbol.size))
-        .take(3)
-        .collect_vec();
+    let total = Some(total_size(&variables)).filter(|&total| total > MAX_CONSTANT_BYTES)?;
+    let largest = &variables[..variables.len().min(3)];
     let cause = format!(
         "its `__constant__` data adds up to {total} bytes, and the limit is {MAX_CONSTANT_BYTES}"
     );
-    (total > MAX_CONSTANT_BYTES).then(|| {
+    let locations = largest.iter().map(|Place { module, symbol, .. }| {
+        link.location_of(*module).label(format!(
+            "{} takes {} bytes",
+            name(&symbol.name),
+            symbol.size
+        ))
+    });
+    let symptom = format!(
+        "nvlink error : File uses too much global constant data ({total:#x} bytes, {MAX_CONSTANT_BYTES:#x} max)"
+    );
+    Some(
         super::failure(link, "constants", &cause, &["too much global constant data"])
-            .at(largest.iter().map(|(module, symbol)| link.location_of(*module).label(format!("{} takes {} bytes", name(&symbol.name), symbol.size))))
-            .symptom(format!("nvlink error : File uses too much global constant data ({total:#x} bytes, {MAX_CONSTANT_BYTES:#x} max)"))
-            .help(format!("declare {} `__device__ const` instead", list(largest.iter().take(1).map(|(_, symbol)| name(&symbol.name)))))
-            .about(largest.iter().map(|(_, symbol)| &*symbol.name))
-    })
+            .at(locations)
+            .symptom(symptom)
+            .help(format!("declare {} `__device__ const` instead", name(&largest[0].symbol.name)))
+            .about(largest.iter().map(|place| &*place.symbol.name)),
+    )
 }
 
 fn call_graphs(link: &DeviceLink, run: &ArchLink) -> Option<Finding> {
+    let version = link.command.toolkit.as_ref().and_then(|toolkit| toolkit.version);
+    let limits_shared_memory = run.target.arch().suffix != Some(Suffix::ArchSpecific)
+        || version.is_some_and(|version| version <= LIMITS_EVERY_TARGET);
     run.symbols.kernels.iter().find_map(|&kernel| {
         // Another kernel is launched, not called.
         let reached =
             run.symbols.reachable(vec![kernel], |place| place.symbol.kind != SymbolKind::Kernel);
-        registers(link, kernel, &reached).or_else(|| {
-            shared_memory(link, kernel, &reached)
-                .filter(|_| run.arch.suffix != Some(Suffix::ArchSpecific))
-        })
+        registers(link, kernel, &reached)
+            .or_else(|| shared_memory(link, kernel, &reached).filter(|_| limits_shared_memory))
     })
 }
 
@@ -113,31 +110,53 @@ fn registers(link: &DeviceLink, kernel: Place, reached: &[Place]) -> Option<Find
         name(kernel_name),
         name(callee_name)
     );
+    let locations = [
+        link.location_of_symbol(callee).label(format!("uses {used} registers")),
+        link.location_of_symbol(kernel).label(format!("may use {cap}")),
+    ];
+    let symptom = format!(
+        "nvlink error : entry function '{}' with max regcount of {cap} calls function '{}' with regcount of {used}",
+        shorten(kernel_name),
+        shorten(callee_name)
+    );
+    let help = format!(
+        "compile {} with `-maxrregcount={cap}`, or define the function where it can be inlined",
+        link.label(callee.module)
+    );
     Some(
         super::failure(link, &identity::of_symbol(callee_name), &cause, &["max regcount"])
-            .at([link.location_of_symbol(callee).label(format!("uses {used} registers")), link.location_of_symbol(kernel).label(format!("may use {cap}"))])
-            .symptom(format!("nvlink error : entry function '{}' with max regcount of {cap} calls function '{}' with regcount of {used}", shorten(kernel_name), shorten(callee_name)))
-            .help(format!("compile {} with `-maxrregcount={cap}`, or define the function where it can be inlined", link.label(callee.module)))
+            .at(locations)
+            .symptom(symptom)
+            .help(help)
             .about([kernel_name, callee_name]),
     )
 }
 
 fn shared_memory(link: &DeviceLink, kernel: Place, reached: &[Place]) -> Option<Finding> {
-    let variables = reached.iter().filter(|place| {
-        place.symbol.defined && place.symbol.kind == SymbolKind::Variable(Space::Shared)
-    });
-    let total = variables.clone().map(|place| place.symbol.size).fold(0, u64::saturating_add);
+    const HELP: &str = "shrink the arrays, or make them one `extern __shared__` array and raise `cudaFuncAttributeMaxDynamicSharedMemorySize`";
+    let arrays = (reached.iter().copied())
+        .filter(|place| {
+            place.symbol.defined && place.symbol.kind == SymbolKind::Variable(Space::Shared)
+        })
+        .collect_vec();
+    let total = Some(total_size(&arrays)).filter(|&total| total > MAX_SHARED_BYTES)?;
     let kernel_name = &*kernel.symbol.name;
     let cause = format!(
         "{} and its callees declare {total} bytes of shared memory, and the limit is {MAX_SHARED_BYTES}",
         name(kernel_name)
     );
-    (total > MAX_SHARED_BYTES).then(|| {
+    let locations = arrays.iter().map(|array| {
+        link.location_of(array.module).label(format!("declares {} bytes", array.symbol.size))
+    });
+    let symptom = format!(
+        "nvlink error : Entry function '{}' uses too much shared data ({total:#x} bytes, {MAX_SHARED_BYTES:#x} max)",
+        shorten(kernel_name)
+    );
+    Some(
         super::failure(link, &identity::of_symbol(kernel_name), &cause, &["too much shared data"])
-            .at([link.location_of_symbol(kernel)])
-            .at(variables.map(|place| link.location_of(place.module).label(format!("declares {} bytes", place.symbol.size))))
-            .symptom(format!("nvlink error : Entry function '{}' uses too much shared data ({total:#x} bytes, {MAX_SHARED_BYTES:#x} max)", shorten(kernel_name)))
-            .help("shrink the arrays, or make them one `extern __shared__` array and raise `cudaFuncAttributeMaxDynamicSharedMemorySize`")
-            .about([kernel_name])
-    })
+            .at([link.location_of_symbol(kernel)].into_iter().chain(locations))
+            .symptom(symptom)
+            .help(HELP)
+            .about([kernel_name]),
+    )
 }

@@ -1,9 +1,10 @@
+use itertools::Itertools;
 use nvscan_model::groups::DeviceLink;
 use nvscan_model::{Finding, Libnvvm, quote};
 
-use crate::Rule;
 use crate::engine::{Context, Outcome};
 use crate::phrases::advice;
+use crate::{Rule, fixes};
 
 pub static RULE: Rule = Rule {
     id: "lto-missing-libnvvm",
@@ -39,19 +40,10 @@ fn check(context: &Context, outcome: &mut Outcome) {
 fn finding(link: &DeviceLink, libnvvm: &Libnvvm) -> Finding {
     let expected = libnvvm.expected.display().to_string();
     let state = if libnvvm.dangles { "is a link to nothing" } else { "does not exist" };
-    let symlink =
-        libnvvm.found.as_ref().zip(libnvvm.expected.parent()).map(|(found, directory)| {
-            let [found, directory] = [found, directory].map(|path| path.display().to_string());
-            [
-                ["mkdir", "-p", &directory].map(str::to_owned).to_vec(),
-                ["ln", "-sf", &found, &expected].map(str::to_owned).to_vec(),
-            ]
-        });
-    let shown = symlink.iter().map(|commands| {
-        let [mkdir, ln] = commands
-            .each_ref()
-            .map(|words| words.iter().map(|word| quote(word)).collect::<Vec<_>>().join(" "));
-        format!("run `{mkdir} && {ln}`; or ")
+    let symlink = symlink_commands(libnvvm);
+    let by_symlink = symlink.as_ref().map_or_else(String::new, |commands| {
+        let mut lines = commands.iter().map(|words| words.iter().map(|word| quote(word)).join(" "));
+        format!("run `{}`; or ", lines.join(" && "))
     });
     let off = advice(link.command, "compile and link without `-dlto`", |target| {
         format!("set `INTERPROCEDURAL_OPTIMIZATION` to OFF for `{target}`")
@@ -73,13 +65,16 @@ fn finding(link: &DeviceLink, libnvvm: &Libnvvm) -> Finding {
             .as_ref()
             .map(|found| format!("this toolkit keeps the library at {}", found.display())),
     )
-    .help(format!(
-        "{}use a complete toolkit from NVIDIA or conda-forge; or {off}",
-        shown.collect::<String>()
-    ))
+    .help(format!("{by_symlink}use a complete toolkit from NVIDIA or conda-forge; or {off}"))
     .fix(symlink.map(|commands| {
-        let mut fix = super::edited(link, |_| false, []);
-        fix.commands.splice(0..0, commands);
-        fix
+        fixes::replacing(link.command, commands.into_iter().chain([link.command.words.clone()]))
     }))
+}
+
+/// The commands that put the library which was found where nvlink looks.
+fn symlink_commands(libnvvm: &Libnvvm) -> Option<[Vec<String>; 2]> {
+    let found = libnvvm.found.as_ref()?.to_str()?;
+    let (expected, directory) = (libnvvm.expected.to_str()?, libnvvm.expected.parent()?.to_str()?);
+    let words = |words: &[&str]| words.iter().map(ToString::to_string).collect();
+    Some([words(&["mkdir", "-p", directory]), words(&["ln", "-sf", found, expected])])
 }

@@ -8,9 +8,9 @@ mod toolkit_mismatch;
 mod unresolved_device_symbol;
 
 use nvscan_model::groups::DeviceLink;
-use nvscan_model::{Experiment, Finding, Fix, Level};
+use nvscan_model::{Experiment, Finding, Fix, Level, Tool};
 
-use crate::Rule;
+use crate::{Rule, fixes};
 
 pub const RULES: &[&Rule] = &[
     &device_link_arch_mismatch::RULE,
@@ -32,12 +32,7 @@ fn failure(link: &DeviceLink, subject: &str, cause: &str, evidence: &[&str]) -> 
     .proved_by(Experiment::replay(link.command, evidence.iter().copied()))
 }
 
-/// The link's command without the words that `drop` picks, and with `more` at its end.
-fn edited(
-    link: &DeviceLink,
-    drop: impl Fn(&str) -> bool,
-    more: impl IntoIterator<Item = String>,
-) -> Fix {
-    let words = link.command.words.iter().filter(|word| !drop(word)).cloned().chain(more);
-    Fix { directory: link.command.directory.clone(), commands: vec![words.collect()] }
+/// The link's nvcc command with `more` at its end.
+fn appending(link: &DeviceLink, more: impl IntoIterator<Item = String>) -> Option<Fix> {
+    (link.command.invocation.tool == Tool::Nvcc).then(|| fixes::appending(link.command, more))
 }

@@ -1,6 +1,9 @@
-use nvscan_model::groups::{DeviceLink, Pick};
+use std::cmp::Reverse;
+
+use nvscan_model::groups::{DeviceLink, Pick, is_optix_program};
 use nvscan_model::{
-    Codec, Experiment, Finding, Format, Image, ImageKind, Level, Location, Trial, Version, tables,
+    Artifact, Code, Codec, Experiment, Finding, Format, Image, ImageKind, Level, Location, Trial,
+    Version, tables,
 };
 
 use crate::Rule;
@@ -15,6 +18,7 @@ pub static RULE: Rule = Rule {
         "Input file '…' ABI version '…' is incompatible with target ABI version",
         "Input file '…' size does not match target '-m64'",
         "Unsupported .version …; current version is",
+        "Missing .version directive at start of file 'application ptx input'",
         "nvlink fatal : elfLink nvvm error",
         "nvlink error : Uncompress failed",
     ],
@@ -25,134 +29,142 @@ do not say so.",
     fix: "Link with a toolkit at least as new as every input, or build that input again.",
     reports: "\
 An error if the cubin, PTX or LTO-IR that nvlink would take from an input is newer than nvlink, or
-compressed in a way that it cannot read. With `--cuda` or `--toolkit`, also for loose PTX and LTO-IR
-files that this release's ptxas or nvJitLink would reject. Whole-program objects, which nvlink
-ignores, are healthy.",
+compressed in a way that it cannot read. One minor release is enough. Older inputs, and
+whole-program objects, which nvlink ignores, are healthy.
+
+With `--cuda`, a warning for loose PTX and LTO-IR files that this release's ptxas or nvJitLink would
+reject. OptiX modules go to the driver, and are not judged.",
     confirm: "The link runs again. ptxas is given loose PTX.",
     check,
 };
 
+/// An image that the tools of some release cannot read.
+struct TooNew {
+    /// The release that it needs.
+    needs: String,
+    /// What the older tool says.
+    symptom: String,
+}
+
 fn check(context: &Context, outcome: &mut Outcome) {
     for link in &context.groups.device_links {
-        let version = link
-            .command
-            .toolkit
-            .as_ref()
-            .and_then(|toolkit| toolkit.version)
-            .or(context.targets.cuda);
+        let own = link.command.toolkit.as_ref().and_then(|toolkit| toolkit.version);
+        let version = own.or(context.targets.cuda);
         outcome.findings.extend(version.and_then(|version| in_link(link, version)));
     }
-
-    let toolkit = context.targets.toolkit.as_ref();
-    let Some(version) = context.targets.cuda.or_else(|| toolkit?.version) else { return };
-    let loose = context.scan.files.iter().filter(|file| file.format == Format::Image);
-    for (file, image) in loose
-        .flat_map(|file| file.images.iter().map(move |image| (file, image)))
-        .filter(|(_, image)| image.kind != ImageKind::Cubin)
-    {
-        let Some((needed, symptom)) = too_new(image, version) else { continue };
-        let name = file.origin.file_name();
-        let experiment = image
-            .stored
-            .clone()
-            .map(|text| Experiment::new(Trial::Assemble(text), ["Unsupported .version"]));
-        outcome.report(
-            Finding::new(Level::Error, name, format!("`{name}` is {} from CUDA {needed}, which the tools of CUDA {version} cannot read", image.kind))
-                .at([Location::new(&file.origin)])
-                .symptom(symptom)
-                .help(format!("build it with CUDA {version}, or use CUDA {needed} throughout"))
-                .proved_by(experiment),
-        );
+    if let Some(version) = context.targets.cuda {
+        let loose = context.scan.files.iter().filter(|file| file.format == Format::Image);
+        outcome.findings.extend(loose.filter_map(|file| in_loose_file(file, version)));
     }
 }
 
-fn in_link(link: &DeviceLink, version: Version) -> Option<Finding> {
-    let mut picks = link.architectures.iter().flat_map(|run| run.picks.iter().enumerate());
-    let (module, image, (needed, symptom)) = picks.find_map(|(module, pick)| match *pick {
-        Pick::Code(image) | Pick::Lto(image)
-            if link.inputs[link.modules[module].input].input.word != 0 =>
-        {
-            Some((module, image, too_new(image, version)?))
-        }
-        _ => None,
-    })?;
-    let file = link.label(module);
-    let cause =
-        format!("{file} has {} from CUDA {needed}, and nvlink is from CUDA {version}", image.kind);
-    let plain =
-        format!("link with the nvcc of CUDA {needed}, or build {file} again with CUDA {version}");
-    let cmake = |_: &str| {
-        format!(
-            "set `CMAKE_CUDA_COMPILER` to the nvcc of CUDA {needed} in a fresh build directory, or build {file} again with CUDA {version}"
-        )
+fn in_loose_file(file: &Artifact, version: Version) -> Option<Finding> {
+    let is_optix = |code: &Code| {
+        code.calls_optix || code.kernels().any(|kernel| is_optix_program(&kernel.name))
     };
-    let evidence = [
+    let image = file.images.first().filter(|image| image.kind != ImageKind::Cubin)?;
+    let TooNew { needs, symptom } =
+        too_new(image, version).filter(|_| !image.code().is_some_and(is_optix))?;
+    let (name, kind) = (file.origin.file_name(), image.kind);
+    let message = format!(
+        "`{name}` is {kind} from CUDA {needs}, and will be rejected if it is given to the tools of CUDA {version}"
+    );
+    let ptx = image.stored.clone().filter(|_| kind == ImageKind::Ptx);
+    Some(
+        Finding::new(Level::Warning, name, message)
+            .at([Location::new(&file.origin)])
+            .symptom(symptom)
+            .help(format!("build it with CUDA {version}, or use CUDA {needs} throughout"))
+            .proved_by(
+                ptx.map(|text| Experiment::new(Trial::Assemble(text), ["Unsupported .version"])),
+            ),
+    )
+}
+
+fn in_link(link: &DeviceLink, version: Version) -> Option<Finding> {
+    const EVIDENCE: [&str; 6] = [
         "newer than toolkit",
         "ABI version",
         "does not match target",
-        "Unsupported .version",
+        ".version",
         "nvvm error",
         "Uncompress failed",
     ];
+    // What nvcc adds is from its own release.
+    let mut named = link.picks().filter(|&(module, _)| link.input_of(module).input.word != 0);
+    let (module, kind, TooNew { needs, symptom }) =
+        named.find_map(|(module, pick)| match pick {
+            Pick::Code(image) | Pick::Lto(image) => {
+                Some((module, image.kind, too_new(image, version)?))
+            }
+            Pick::Nothing => None,
+        })?;
+    let file = link.label(module);
+    let cause = format!("{file} has {kind} from CUDA {needs}, and nvlink is from CUDA {version}");
+    let rebuild = format!("or build {file} again with CUDA {version}");
+    let plain = format!("link with the nvcc of CUDA {needs}, {rebuild}");
+    let cmake = |_: &str| {
+        format!(
+            "set `CMAKE_CUDA_COMPILER` to the nvcc of CUDA {needs} in a fresh build directory, {rebuild}"
+        )
+    };
     Some(
-        super::failure(link, &file, &cause, &evidence)
-            .at([link.location_of(module).label(format!("from CUDA {needed}"))])
+        super::failure(link, &file, &cause, &EVIDENCE)
+            .at([link.location_of(module).label(format!("from CUDA {needs}"))])
             .symptom(symptom)
             .help(advice(link.command, plain, cmake)),
     )
 }
 
-/// The release that `image` needs, and what the tools of the older `version` say to it.
-fn too_new(image: &Image, version: Version) -> Option<(String, String)> {
-    let own = tables::release(version);
-    let or_later = |release: Version| format!("{release} or later");
-    if image.codec == Some(Codec::Zstd) && version < tables::first_release_with_zstd() {
-        let symptom = if image.kind == ImageKind::Cubin {
-            "size does not match target '-m64'"
-        } else {
-            "Uncompress failed"
-        };
-        let written = (image.kind == ImageKind::Cubin).then(|| image.code()?.toolkit).flatten();
-        return Some((
-            written.map_or_else(
-                || or_later(tables::first_release_with_zstd()),
-                |written| written.to_string(),
-            ),
-            format!("nvlink fatal : {symptom}"),
-        ));
-    }
-    match image.kind {
-        ImageKind::Cubin => {
-            let written = image.code()?.toolkit.filter(|&written| written > version)?;
-            let symptom = if written.0 >= 13 && version.0 < 13 {
-                "ABI version '8' is incompatible with target ABI version '7'"
-            } else {
-                "newer than toolkit"
-            };
-            Some((written.to_string(), format!("nvlink fatal : Input file {symptom}")))
-        }
-        ImageKind::Ptx if image.version > own?.ptx => {
-            let needed = tables::first_release_with_ptx(image.version).map_or_else(
-                || format!("a release after {version}"),
-                |release| release.cuda.to_string(),
-            );
-            Some((
-                needed,
-                format!(
-                    "Unsupported .version {}; current version is '{}'",
-                    image.version, own?.ptx
-                ),
-            ))
-        }
-        ImageKind::LtoIr => {
-            let known = tables::releases()
-                .iter()
-                .filter(|release| release.lto_ir.is_some_and(|lto_ir| lto_ir <= image.version));
-            let needed = known
-                .max_by_key(|release| (release.lto_ir, std::cmp::Reverse(release.cuda)))
-                .filter(|release| release.cuda > version)?;
-            Some((or_later(needed.cuda), "nvlink fatal : elfLink nvvm error".to_owned()))
-        }
+fn too_new(image: &Image, version: Version) -> Option<TooNew> {
+    let newer = match image.kind {
+        ImageKind::Cubin => newer_cubin(image, version),
+        ImageKind::Ptx => newer_ptx(image.version, version),
+        ImageKind::LtoIr => newer_lto_ir(image.version, version),
         _ => None,
+    };
+    let first_with_zstd = tables::first_release_with_zstd();
+    if image.codec != Some(Codec::Zstd) || version >= first_with_zstd {
+        return newer;
     }
+    // These releases take the compressed bytes for the image itself.
+    let symptom = match image.kind {
+        ImageKind::Cubin => "nvlink fatal : Input file size does not match target '-m64'",
+        ImageKind::Ptx => "Missing .version directive at start of file 'application ptx input'",
+        _ => "nvlink error : Uncompress failed",
+    };
+    let needs = newer.map_or_else(|| format!("{first_with_zstd} or later"), |newer| newer.needs);
+    Some(TooNew { needs, symptom: symptom.to_owned() })
+}
+
+fn newer_cubin(image: &Image, version: Version) -> Option<TooNew> {
+    let written = image.code()?.toolkit.filter(|&written| written > version)?;
+    let complaint = match written.0 >= 13 && version.0 < 13 {
+        true => "ABI version '8' is incompatible with target ABI version '7'",
+        false => "newer than toolkit",
+    };
+    Some(TooNew {
+        needs: written.to_string(),
+        symptom: format!("nvlink fatal : Input file {complaint}"),
+    })
+}
+
+fn newer_ptx(ptx: Version, version: Version) -> Option<TooNew> {
+    let known = Some(tables::release(version)?.ptx).filter(|&known| ptx > known)?;
+    let first = tables::first_release_with_ptx(ptx);
+    Some(TooNew {
+        needs: first
+            .map_or_else(|| format!("later than {version}"), |first| first.cuda.to_string()),
+        symptom: format!("Unsupported .version {ptx}; current version is '{known}'"),
+    })
+}
+
+/// The table has the IR version of some releases only, so this finds the newest that is not later.
+fn newer_lto_ir(ir: Version, version: Version) -> Option<TooNew> {
+    let written = (tables::releases().iter())
+        .filter(|release| release.lto_ir.is_some_and(|known| known <= ir))
+        .max_by_key(|release| (release.lto_ir, Reverse(release.cuda)))
+        .filter(|release| release.cuda > version)?;
+    let symptom = "nvlink fatal : elfLink nvvm error".to_owned();
+    Some(TooNew { needs: format!("{} or later", written.cuda), symptom })
 }

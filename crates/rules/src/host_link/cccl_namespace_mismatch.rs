@@ -1,5 +1,8 @@
+use std::cell::LazyCell;
+
 use itertools::Itertools;
-use nvscan_model::{Artifact, Level, Location, demangle};
+use nvscan_model::groups::HostLink;
+use nvscan_model::{Artifact, Finding, Location, demangle};
 use rustc_hash::FxHashMap;
 
 use super::undefined;
@@ -44,63 +47,56 @@ fn namespace(symbol: &str) -> String {
 }
 
 fn check(context: &Context, outcome: &mut Outcome) {
-    for link in context.groups.host_links.iter().filter(|link| link.has_all_files()) {
-        let wanted = link
-            .undefined
-            .iter()
-            .filter(|symbol| mentions_cccl(symbol.name) && symbol.passed_provider.is_none())
-            .collect_vec();
-        if wanted.is_empty() {
-            continue;
-        }
-        let files = link
-            .inputs
-            .iter()
-            .filter(|input| input.library().is_none())
-            .filter_map(|input| input.artifact())
-            .flat_map(Artifact::with_members);
-        let definitions = files.flat_map(|file| {
-            file.host.iter().flat_map(|host| host.definitions()).map(move |name| (name, file))
-        });
-        let twins: FxHashMap<_, _> = definitions
-            .filter(|(name, _)| mentions_cccl(name))
-            .map(|found| (identity::of_symbol(found.0), found))
-            .collect();
+    let links = context.groups.host_links.iter().filter(|link| link.has_all_files());
+    outcome.findings.extend(links.filter_map(in_link));
+}
 
-        let crossing = wanted
-            .into_iter()
-            .filter(|symbol| twins.contains_key(&identity::of_symbol(symbol.name)))
-            .collect_vec();
-        let Some(first) = crossing.first() else { continue };
-        let function = identity::of_symbol(first.name);
-        let (twin, definer) = twins[&function];
-        let cause = format!(
-            "{} calls `{}` with {}, but {} defines it with {}",
-            link.label(first.from),
-            shorten(&function),
-            namespace(first.name),
-            definer.origin.file_name(),
-            namespace(twin),
-        );
-        let plain = "compile both files with nvcc, one toolkit and the same `-gencode` options, or keep Thrust and CUB types out of the interface";
-        let cmake = |target: &str| {
-            format!(
-                "compile both files as CUDA, with the same `CUDA_ARCHITECTURES` for `{target}` and its libraries, or keep Thrust and CUB types out of the interface"
-            )
-        };
-        outcome.report(
-            undefined::in_link(
-                link,
-                if link.rejects(first) { Level::Error } else { Level::Warning },
-                &function,
-                &crossing,
-                &cause,
-            )
+/// The link's definitions with Thrust or CUB types, by their names without the inline namespace.
+fn definitions<'a>(link: &HostLink<'a>) -> FxHashMap<String, (&'a str, &'a Artifact)> {
+    let of_file = |file: &'a Artifact| {
+        let names =
+            file.host.iter().flat_map(|host| host.definitions()).filter(|name| mentions_cccl(name));
+        names.map(move |name| (identity::of_symbol(name), (name, file)))
+    };
+    link.own_files().flat_map(of_file).collect()
+}
+
+fn in_link(link: &HostLink) -> Option<Finding> {
+    const OTHERWISE: &str = "or keep Thrust and CUB types out of the interface";
+    let twins = LazyCell::new(|| definitions(link));
+    let crossing = (link.undefined.iter())
+        .filter(|symbol| mentions_cccl(symbol.name) && symbol.passed_provider.is_none())
+        .filter(|symbol| {
+            twins
+                .get(&identity::of_symbol(symbol.name))
+                .is_some_and(|(twin, _)| *twin != symbol.name)
+        })
+        .collect_vec();
+    let first = crossing.first()?;
+    let function = identity::of_symbol(first.name);
+    let (twin, definer) = twins[&function];
+    let cause = format!(
+        "{} calls `{}` with {}, but {} defines it with {}",
+        link.label(first.from),
+        shorten(&function),
+        namespace(first.name),
+        definer.origin.file_name(),
+        namespace(twin),
+    );
+    let plain = format!(
+        "compile both files with nvcc, one toolkit and the same `-gencode` options, {OTHERWISE}"
+    );
+    let cmake = |target: &str| {
+        format!(
+            "compile both files as CUDA, with the same `CUDA_ARCHITECTURES` for `{target}` and its libraries, {OTHERWISE}"
+        )
+    };
+    Some(
+        undefined::in_link(link, undefined::level(link, &crossing), &function, &crossing, &cause)
             .at([
                 Location::new(&first.from.artifact.origin).symbol(first.name).label("called here"),
                 Location::new(&definer.origin).symbol(twin).label("defined here"),
             ])
             .help(advice(link.command, plain, cmake)),
-        );
-    }
+    )
 }

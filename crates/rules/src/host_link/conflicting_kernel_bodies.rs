@@ -34,56 +34,75 @@ fn check(context: &Context, outcome: &mut Outcome) {
     outcome.findings.par_extend(context.groups.host_links.par_iter().flat_map_iter(of_link));
 }
 
-fn of_link(link: &HostLink) -> Vec<Finding> {
-    let mut copies = BTreeMap::<&str, Vec<Object>>::new();
-    for &object in link.objects.iter().filter(|object| {
-        !object.artifact.containers.is_empty() && link.inputs[object.input].library().is_none()
-    }) {
-        let stubs = object.host.symbols().filter(|symbol| {
-            symbol.defined && symbol.weak && object.host.kernel_names().contains(symbol.name)
-        });
-        stubs.for_each(|stub| copies.entry(stub.name).or_default().push(object));
+/// The objects that have a weak stub for each kernel.
+fn copies<'a>(link: &HostLink<'a>) -> BTreeMap<&'a str, Vec<Object<'a>>> {
+    let mut copies = BTreeMap::<_, Vec<_>>::new();
+    for object in link.own_objects().filter(|object| !object.artifact.containers.is_empty()) {
+        let weak = object.host.symbols().filter(|symbol| symbol.defined && symbol.weak);
+        for stub in weak.filter(|symbol| object.host.kernel_names().contains(symbol.name)) {
+            copies.entry(stub.name).or_default().push(object);
+        }
     }
-    let conflicts = copies.iter().filter_map(|(&kernel, objects)| {
-        let (level, other) = objects[1..]
-            .iter()
-            .filter_map(|&other| Some((difference(kernel, objects[0], other)?, other)))
-            .max_by_key(|(level, _)| *level)?;
-        Some((
-            (level, [objects[0], other].map(|object| link.label(object))),
-            (kernel, [objects[0], other]),
-        ))
+    copies
+}
+
+/// Two objects whose copies of a kernel differ.
+struct Conflict<'a> {
+    kernel: &'a str,
+    objects: [Object<'a>; 2],
+    level: Level,
+}
+
+fn of_link(link: &HostLink) -> Vec<Finding> {
+    let conflicts = copies(link).into_iter().filter_map(|(kernel, objects)| {
+        let (&kept, others) = objects.split_first()?;
+        let with = |&other| {
+            Some(Conflict {
+                kernel,
+                objects: [kept, other],
+                level: difference(kernel, kept, other)?,
+            })
+        };
+        others.iter().filter_map(with).max_by_key(|conflict| conflict.level)
     });
-    let by_pair = conflicts.into_group_map().into_iter().sorted_by(|a, b| a.0.cmp(&b.0));
-    let findings = by_pair.map(|((level, [first, second]), kernels)| {
-        let (kernel, objects) = kernels[0];
-        let kernels = kernels.iter().map(|(kernel, _)| *kernel);
-        let code = if level == Level::Note { "machine code" } else { "code" };
-        let message = format!(
-            "{first} and {second} have different {code} for {}, and every launch will run the same copy",
-            names(kernels.clone())
-        );
-        Finding::new(level, identity::of_symbol(kernel), message)
-            .at(objects.map(|object| Location::new(&object.artifact.origin).symbol(kernel).label("defined here")))
-            .symptom("no error; if the bodies differ in meaning, wrong results")
-            .help("make what differs a template parameter, put the kernel in an anonymous namespace, or compile both files with the same macros and options")
-            .about(kernels)
-    });
-    findings.collect()
+    let by_pair = conflicts
+        .into_group_map_by(|found| (found.level, found.objects.map(|object| link.label(object))));
+    let by_pair = by_pair.into_iter().sorted_by(|a, b| a.0.cmp(&b.0));
+    by_pair.map(|(_, conflicts)| finding(link, &conflicts)).collect()
+}
+
+fn finding(link: &HostLink, conflicts: &[Conflict]) -> Finding {
+    const HELP: &str = "make what differs a template parameter, put the kernel in an anonymous namespace, or compile both files with the same macros and options";
+    let Conflict { kernel, objects, level } = conflicts[0];
+    let [first, second] = objects.map(|object| link.label(object));
+    let kernels = conflicts.iter().map(|conflict| conflict.kernel);
+    let code = if level == Level::Note { "machine code" } else { "code" };
+    let message = format!(
+        "{first} and {second} have different {code} for {}, and every launch will run the same copy",
+        names(kernels.clone())
+    );
+    let location = |object: Object| {
+        Location::new(&object.artifact.origin).symbol(kernel).label("defined here")
+    };
+    Finding::new(level, identity::of_symbol(kernel), message)
+        .at(objects.map(location))
+        .symptom("no error; if the bodies differ in meaning, wrong results")
+        .help(HELP)
+        .about(kernels)
 }
 
 /// How much it means that two objects' copies of `kernel` differ, if they do.
 fn difference(kernel: &str, first: Object, second: Object) -> Option<Level> {
-    let settings = |image: &'_ Image| {
-        (image.kind, image.arch, image.version, image.debug, image.options.clone())
+    let are_comparable = |a: &Image, b: &Image| {
+        (a.arch, a.version, a.debug, &a.options) == (b.arch, b.version, b.debug, &b.options)
     };
     let differs = |kind| {
-        let mut pairs = first
-            .artifact
-            .all_images()
-            .cartesian_product(second.artifact.all_images().collect_vec());
-        let ((_, a), (_, b)) =
-            pairs.find(|((_, a), (_, b))| a.kind == kind && settings(a) == settings(b))?;
+        let [ours, theirs] = [first, second].map(|object| {
+            let images = object.artifact.all_images().map(|(_, image)| image);
+            images.filter(|image| image.kind == kind).collect_vec()
+        });
+        let (a, b) =
+            ours.into_iter().cartesian_product(theirs).find(|(a, b)| are_comparable(a, b))?;
         Some(digest(a, kernel)? != digest(b, kernel)?)
     };
     match differs(ImageKind::Ptx) {

@@ -2,7 +2,7 @@ use std::cmp::Reverse;
 
 use itertools::Itertools;
 use nvscan_model::groups::HostLink;
-use nvscan_model::{Artifact, Experiment, Finding, HostCode, Level, Location};
+use nvscan_model::{Artifact, Experiment, Finding, HostCode, Level, Linker, Location};
 
 use crate::Rule;
 use crate::engine::{Context, Outcome};
@@ -27,7 +27,9 @@ for fewer architectures, or split the library. `nvscan inspect` shows where the 
     reports: "\
 An error if the fatbins of the objects that a link takes pass 2 GiB by themselves, and a warning if
 they do so with the rest. A note for a link or a finished binary above 90% of the limit. Links
-with `--gc-sections` get at most a warning, and links with a linker script are not judged.",
+with `--gc-sections` get at most a warning. So do links with mold, which puts the fatbins before
+the code, where a simple program has no offset across them. Links with a linker script are not
+judged.",
     confirm: "The link runs again.",
     check,
 };
@@ -45,25 +47,23 @@ fn check(context: &Context, outcome: &mut Outcome) {
             outcome.report(finding);
         }
     }
-    for file in
-        context.scan.files.iter().filter(|file| !reported.contains(&file.origin.file_name()))
-    {
-        if let Some((total, _)) = file
-            .linked()
-            .and_then(|host| sizes([host].into_iter()))
-            .filter(|(total, _)| *total < LIMIT)
-        {
-            outcome.report(
-                finding(Level::Note, file.origin.file_name(), total, [&**file].into_iter())
-                    .at([Location::new(&file.origin)]),
-            );
-        }
-    }
+    let unreported =
+        context.scan.files.iter().filter(|file| !reported.contains(&file.origin.file_name()));
+    outcome.findings.extend(unreported.filter_map(|file| of_binary(file)));
+}
+
+/// One that is past the limit has been linked, so its layout allows that.
+fn of_binary(file: &Artifact) -> Option<Finding> {
+    let (total, _) = sizes([file.linked()?]).filter(|(total, _)| *total < LIMIT)?;
+    Some(
+        finding(Level::Note, file.origin.file_name(), total, [file])
+            .at([Location::new(&file.origin)]),
+    )
 }
 
 /// All bytes and fatbin bytes, if they are near the limit and fatbins have a real part in that.
-fn sizes<'a>(hosts: impl Iterator<Item = &'a HostCode>) -> Option<(u64, u64)> {
-    let hosts = hosts.filter(|host| host.machine == HostCode::X86_64);
+fn sizes<'a>(hosts: impl IntoIterator<Item = &'a HostCode>) -> Option<(u64, u64)> {
+    let hosts = hosts.into_iter().filter(|host| host.machine == HostCode::X86_64);
     let (total, fatbins) = hosts.fold((0_u64, 0_u64), |sum, host| {
         (sum.0.saturating_add(host.near_bytes), sum.1.saturating_add(host.fatbin_bytes))
     });
@@ -72,7 +72,8 @@ fn sizes<'a>(hosts: impl Iterator<Item = &'a HostCode>) -> Option<(u64, u64)> {
 
 fn of_link(link: &HostLink) -> Option<Finding> {
     let (total, fatbins) = sizes(link.objects.iter().map(|object| object.host))?;
-    let level = match (fatbins >= LIMIT && !link.options.collects_sections, total >= LIMIT) {
+    let may_fit = link.options.collects_sections || link.options.linker == Linker::Mold;
+    let level = match (fatbins >= LIMIT && !may_fit, total >= LIMIT) {
         (true, _) => Level::Error,
         (false, true) => Level::Warning,
         (false, false) => Level::Note,
@@ -98,16 +99,17 @@ fn finding<'a>(
     level: Level,
     product: &str,
     total: u64,
-    objects: impl Iterator<Item = &'a Artifact>,
+    objects: impl IntoIterator<Item = &'a Artifact>,
 ) -> Finding {
     let outcome = match level {
         Level::Error => "will not link: fatbins take it past",
         Level::Warning => {
-            "will not link unless the linker merges or discards enough: fatbins take it past"
+            "will not link unless the layout happens to allow it: fatbins take it past"
         }
         Level::Note => "is close to",
     };
     let by_arch = objects
+        .into_iter()
         .flat_map(Artifact::all_images)
         .map(|(_, image)| (image.label(), image.stored_size))
         .into_grouping_map()
@@ -116,19 +118,13 @@ fn finding<'a>(
         .into_iter()
         .sorted_by_key(|(label, size)| (Reverse(*size), label.clone()))
         .map(|(label, size)| format!("{label} ({} MiB)", size >> 20));
-    Finding::new(
-        level,
-        product,
-        format!(
-            "`{product}` {outcome} the 2048 MiB that 32-bit offsets span, at {} MiB",
-            total >> 20
-        ),
-    )
-    .symptom("relocation truncated to fit: R_X86_64_PC32")
-    .note(
-        Some(list(largest))
-            .filter(|largest| !largest.is_empty())
-            .map(|largest| format!("the largest parts are {largest}")),
-    )
-    .help(HELP)
+    let largest = Some(list(largest)).filter(|parts| !parts.is_empty());
+    let message = format!(
+        "`{product}` {outcome} the 2048 MiB that 32-bit offsets span, at {} MiB",
+        total >> 20
+    );
+    Finding::new(level, product, message)
+        .symptom("relocation truncated to fit: R_X86_64_PC32")
+        .note(largest.map(|parts| format!("the largest parts are {parts}")))
+        .help(HELP)
 }

@@ -1,6 +1,6 @@
 use itertools::Itertools;
-use nvscan_model::groups::REGISTRATION;
-use nvscan_model::{Experiment, Finding, Level, Linker, Lto, Tool};
+use nvscan_model::groups::{HostLink, Object, REGISTRATION, Undefined};
+use nvscan_model::{Experiment, Finding, Level, Linker, Lto, OutputKind, Tool};
 
 use crate::Rule;
 use crate::engine::{Context, Outcome};
@@ -25,51 +25,65 @@ code.",
 };
 
 fn check(context: &Context, outcome: &mut Outcome) {
-    for link in &context.groups.host_links {
-        let runs_plugin = !link.options.without_lto
-            && link.options.linker != Linker::Lld
-            && !matches!(link.command.invocation.tool, Tool::Clang | Tool::Linker(_));
-        let objects = link
-            .objects
-            .iter()
-            .filter(|object| runs_plugin && object.host.lto == Lto::WithFatbin)
-            .collect_vec();
-        let unregistered = link.undefined.iter().find(|symbol| {
-            symbol.name.starts_with(REGISTRATION) && symbol.from.host.lto == Lto::WithFatbin
-        });
-        let (effect, symptom) = match unregistered.filter(|_| link.has_all_files()) {
-            _ if objects.len() > 1 => (
-                "which merges their fatbins",
-                "Error: symbol `fatbinData' is already defined".to_owned(),
-            ),
-            Some(symbol) if runs_plugin => (
+    outcome.findings.extend(context.groups.host_links.iter().filter_map(in_link));
+}
+
+fn in_link(link: &HostLink) -> Option<Finding> {
+    let runs_plugin = !link.options.without_lto
+        && link.options.linker != Linker::Lld
+        && !matches!(link.command.invocation.tool, Tool::Clang | Tool::Linker(_));
+    let objects = link
+        .objects
+        .iter()
+        .filter(|object| runs_plugin && object.host.lto == Lto::WithFatbin)
+        .collect_vec();
+    let (effect, symptom) = match objects.len() {
+        0 => return None,
+        1 => {
+            let symbol = link
+                .undefined
+                .iter()
+                .find(|symbol| link.has_all_files() && is_hidden_by_lto(symbol))?;
+            (
                 "which hides relocatable device code from the device link",
                 format!("undefined reference to `{}'", symbol.name),
-            ),
-            _ => continue,
-        };
-        let product = link.command.product();
-        let message = format!(
-            "`{product}` will not link: host -flto is on for {}, {effect}",
-            list(objects.iter().map(|object| link.label(**object)))
-        );
-        let cmake = |target: &str| {
-            format!(
-                "add `target_compile_options({target} PRIVATE $<$<COMPILE_LANGUAGE:CUDA>:-Xcompiler=-fno-lto>)`, and likewise for its libraries"
             )
-        };
-        outcome.report(
-            Finding::new(Level::Error, product, message)
-                .at(objects.iter().map(|object| {
-                    link.location_of(object.input).label("CUDA code compiled with -flto")
-                }))
-                .symptom(symptom)
-                .help(advice(
-                    link.command,
-                    "compile the CUDA sources again with `-Xcompiler=-fno-lto`",
-                    cmake,
-                ))
-                .proved_by(Experiment::replay(link.command, ["fatbinData", REGISTRATION])),
-        );
-    }
+        }
+        _ => (
+            "which merges their fatbins",
+            "Error: symbol `fatbinData' is already defined".to_owned(),
+        ),
+    };
+    let product = link.command.product();
+    let files = list(objects.iter().map(|&&object| link.label(object)));
+    let outcome = if objects.len() > 1 || link.options.output_kind != OutputKind::Shared {
+        "link"
+    } else {
+        "load"
+    };
+    let message = format!("`{product}` will not {outcome}: host -flto is on for {files}, {effect}");
+    let locations = objects
+        .iter()
+        .map(|object| link.location_of(object.input).label("CUDA code compiled with -flto"));
+    let plain = "compile the CUDA sources again with `-Xcompiler=-fno-lto`";
+    let cmake = |target: &str| {
+        format!(
+            "add `target_compile_options({target} PRIVATE $<$<COMPILE_LANGUAGE:CUDA>:-Xcompiler=-fno-lto>)`, and likewise for its libraries"
+        )
+    };
+    Some(
+        Finding::new(Level::Error, product, message)
+            .at(locations)
+            .symptom(symptom)
+            .help(advice(link.command, plain, cmake))
+            .proved_by(Experiment::replay(link.command, ["fatbinData", REGISTRATION])),
+    )
+}
+
+/// Whether `symbol` is the registration of an object in which no device link can find code.
+pub fn is_hidden_by_lto(symbol: &Undefined) -> bool {
+    let Object { host, artifact, .. } = symbol.from;
+    symbol.name.starts_with(REGISTRATION)
+        && host.lto == Lto::WithFatbin
+        && artifact.containers.is_empty()
 }

@@ -3,10 +3,11 @@
 use itertools::Itertools;
 use nvscan_model::groups::{HostLink, Undefined};
 use nvscan_model::tables::{self, Library};
-use nvscan_model::{Finding, Format, InputName, Level, LinkInput};
+use nvscan_model::{Finding, Format, InputName, Level, LinkInput, Tool};
 
 use super::undefined;
-use crate::phrases::{advice, list, names};
+use crate::fixes;
+use crate::phrases::{advice, list};
 
 /// `symbols` of `library` are undefined in `link`. Unless `is_certain`, that depends on inputs
 /// that are not built yet.
@@ -22,15 +23,15 @@ pub fn finding(
     let passed = symbols.iter().find_map(|symbol| symbol.passed_provider);
     let present =
         passed.or_else(|| link.inputs.iter().rposition(|input| input.library() == Some(library)));
-    let is_static = passed
-        .map_or(library.name == "cudart" || is_static_nvidia(&link.inputs[user]), |index| {
-            is_archive(&link.inputs[index])
-        });
+    // The static runtime hides its symbols from shared libraries.
+    let needs_static_runtime = library.name == "cudart" && !symbols[0].from.artifact.is_shared();
+    let is_static = match passed {
+        Some(provider) => is_archive(&link.inputs[provider]),
+        None => needs_static_runtime || is_static_nvidia(&link.inputs[user]),
+    };
     let link_name = library.link_name(is_static);
-    let provider = present.map_or_else(
-        || format!("lib{link_name}.{}", if is_static || library.static_only { "a" } else { "so" }),
-        |index| link.inputs[index].label(),
-    );
+    let provider =
+        present.map_or_else(|| file_name(library, is_static), |index| link.inputs[index].label());
 
     let place = match (passed, present) {
         (Some(_), _) => "which comes before it",
@@ -44,17 +45,9 @@ pub fn finding(
             list(link.unknown_inputs().map(LinkInput::label))
         ),
     };
-    let needs = link
-        .location_of(user)
-        .label(format!("needs {}", names(symbols.iter().map(|symbol| symbol.name))));
-    let passed_at = passed.map(|index| {
-        let what = if is_archive(&link.inputs[index]) {
-            "passed this archive"
-        } else {
-            "dropped this library as unused (--as-needed)"
-        };
-        link.location_of(index).label(format!("{} has already {what}", link.options.linker))
-    });
+    let locations = [undefined::needed_at(link, user, symbols)]
+        .into_iter()
+        .chain(passed.map(|provider| undefined::passed_at(link, provider)));
 
     let arguments = arguments(link, library, is_static, passed);
     let plain = match passed {
@@ -73,9 +66,9 @@ pub fn finding(
         )
     };
     undefined::in_link(link, level, &library.name, symbols, &cause)
-        .at([needs].into_iter().chain(passed_at))
+        .at(locations)
         .help(advice(link.command, plain, cmake))
-        .fix(undefined::appending(link, arguments))
+        .fix(fixes::appending(link.command, arguments))
 }
 
 fn is_archive(input: &LinkInput) -> bool {
@@ -93,39 +86,31 @@ fn arguments(
     is_static: bool,
     passed: Option<usize>,
 ) -> Vec<String> {
-    let on_line = |library: &Library| {
-        link.inputs
-            .iter()
-            .rfind(|input| input.library() == Some(library))
-            .map(|input| input.input.name.to_string())
+    let nvidias = || link.inputs.iter().filter(|input| input.library().is_some());
+    let folder = nvidias().find_map(|input| match &input.input.name {
+        InputName::File(path) => Some(path.trim_end_matches(|c| c != '/')),
+        _ => None,
+    });
+    // In the style of the libraries that are there: by path, or by `-l`.
+    let fresh = |library: &Library| match folder {
+        Some(folder) => format!("{folder}{}", file_name(library, is_static)),
+        None => format!("-l{}", library.link_name(is_static)),
     };
-    let by_path =
-        link.inputs.iter().filter(|input| input.library().is_some()).find_map(|input| match &input
-            .input
-            .name
-        {
-            InputName::File(path) => Some(&path[..path.rfind('/').map_or(0, |slash| slash + 1)]),
-            _ => None,
-        });
-    let fresh = |library: &Library| match (by_path, is_static || library.static_only) {
-        (Some(directory), true) => format!("{directory}lib{}.a", library.link_name(true)),
-        (Some(directory), false) => format!("{directory}lib{}.so", library.name),
-        (None, _) => format!("-l{}", library.link_name(is_static)),
+    let again = |library: &Library| {
+        let on_line = nvidias().rfind(|input| input.library() == Some(library));
+        on_line.map_or_else(|| fresh(library), |input| input.input.name.to_string())
     };
     let first =
         passed.map_or_else(|| fresh(library), |index| link.inputs[index].input.name.to_string());
     let needs = library.needs.iter().filter(|_| is_static).filter_map(|name| tables::library(name));
-    let toolkit = link
-        .command
-        .toolkit
-        .iter()
-        .filter(|_| link.inputs.iter().all(|input| input.library().is_none()));
-    let search = toolkit
-        .flat_map(|toolkit| toolkit.library_directories.last())
+    let search = (link.command.toolkit.as_ref())
+        .filter(|_| nvidias().next().is_none() && link.command.invocation.tool != Tool::Nvcc)
+        .and_then(|toolkit| toolkit.library_directories.last())
         .map(|directory| format!("-L{}", directory.display()));
-    search
-        .chain([first])
-        .chain(needs.map(|need| on_line(need).unwrap_or_else(|| fresh(need))))
-        .unique()
-        .collect()
+    search.into_iter().chain([first]).chain(needs.map(again)).unique().collect()
+}
+
+fn file_name(library: &Library, is_static: bool) -> String {
+    let extension = if is_static || library.static_only { "a" } else { "so" };
+    format!("lib{}.{extension}", library.link_name(is_static))
 }

@@ -1,14 +1,13 @@
 use std::collections::BTreeMap;
 
-use itertools::Itertools;
 use nvscan_model::groups::{HostLink, Undefined};
 use nvscan_model::tables::{self, Library};
 use nvscan_model::{Finding, Fix, Level, Supplied, Tool};
 
 use super::{missing_library, undefined};
-use crate::Rule;
 use crate::engine::{Context, Outcome};
-use crate::phrases::{advice, names};
+use crate::phrases::advice;
+use crate::{Rule, fixes};
 
 pub static RULE: Rule = Rule {
     id: "static-link-order",
@@ -23,13 +22,15 @@ pub static RULE: Rule = Rule {
         "undefined … `__nvJitLink…'",
         "undefined … `nvPTXCompiler…'",
         "undefined … `__fatbinwrap…cuda_device_runtime…'",
+        "hidden symbol `…cuda…' in … is referenced by DSO",
     ],
     cause: "\
 Static CUDA libraries do not record what they need: cuBLAS needs cuBLASLt, cuSPARSE needs
 nvJitLink, a device link that uses dynamic parallelism needs cudadevrt, and all need the runtime.
 nvcc adds the runtime and puts everything in one group; the host compiler does neither. GNU ld and
 gold search an archive only where it stands, and GNU ld with `--as-needed` forgets a shared
-library that nothing has used yet.",
+library that nothing has used yet. The static runtime also hides its symbols, so a program that
+links it does not supply them to its shared libraries.",
     fix: "Put each library after everything that needs it. The finding gives the arguments to add.",
     reports: "\
 An error if the link leaves a symbol of an NVIDIA library undefined, or one that an earlier
@@ -41,58 +42,47 @@ it. It is also a warning if a misplaced library matters only to objects that are
 };
 
 fn check(context: &Context, outcome: &mut Outcome) {
-    for link in
-        context.groups.host_links.iter().filter(|link| link.options.supplied != Supplied::Anything)
-    {
-        let mut of_nvidia = BTreeMap::<&Library, Vec<&Undefined>>::new();
-        let mut of_own = BTreeMap::<usize, Vec<&Undefined>>::new();
-        for symbol in link.undefined.iter().filter(|symbol| matters(link, symbol)) {
-            match (owner(link, symbol), symbol.passed_provider) {
-                (Some(library), _) if is_lacking(link, library, symbol) => {
-                    of_nvidia.entry(library).or_default().push(symbol)
-                }
-                (None, Some(provider)) if has_device_code(link, provider) && link.is_complete() => {
-                    of_own.entry(provider).or_default().push(symbol)
-                }
-                _ => {}
-            }
-        }
-        let mut likely = BTreeMap::<&Library, Vec<&Undefined>>::new();
-        for symbol in link.likely_undefined.iter().filter(|symbol| symbol.passed_provider.is_some())
-        {
-            if let Some(library) = owner(link, symbol).filter(|library| {
-                !of_nvidia.contains_key(library) && is_lacking(link, library, symbol)
-            }) {
-                likely.entry(library).or_default().push(symbol);
-            }
-        }
+    let links = context.groups.host_links.iter();
+    for link in links.filter(|link| link.options.supplied != Supplied::Anything) {
+        let faults = link.undefined.iter().filter(|symbol| matters(link, symbol));
+        let (hidden, faults): (Vec<_>, Vec<_>) =
+            faults.partition(|symbol| symbol.hiding_provider.is_some());
+        outcome.findings.extend(hidden_runtime(link, hidden));
 
-        let level = |symbols: &[&Undefined]| {
-            if symbols.iter().any(|symbol| link.rejects(symbol)) {
-                Level::Error
-            } else {
-                Level::Warning
-            }
-        };
-        outcome.findings.extend(of_nvidia.iter().map(|(library, symbols)| {
-            missing_library::finding(link, library, symbols, level(symbols), true)
-        }));
-        outcome.findings.extend(likely.iter().map(|(library, symbols)| {
-            missing_library::finding(link, library, symbols, Level::Warning, false)
-        }));
-        outcome.findings.extend(
-            of_own
-                .iter()
-                .map(|(&provider, symbols)| misplaced(link, provider, symbols, level(symbols))),
-        );
+        let certain = grouped_by(faults.iter().copied(), |symbol| lacking_library(link, symbol));
+        let if_called =
+            link.likely_undefined.iter().filter(|symbol| symbol.passed_provider.is_some());
+        let mut likely = grouped_by(if_called, |symbol| lacking_library(link, symbol));
+        likely.retain(|library, _| !certain.contains_key(library));
+        for (library, symbols) in certain {
+            let level = undefined::level(link, &symbols);
+            outcome.report(missing_library::finding(link, library, &symbols, level, true));
+        }
+        for (library, symbols) in likely {
+            outcome.report(missing_library::finding(
+                link,
+                library,
+                &symbols,
+                Level::Warning,
+                false,
+            ));
+        }
+        for (provider, symbols) in grouped_by(faults, |symbol| passed_own_library(link, symbol)) {
+            outcome.report(misplaced(link, provider, &symbols));
+        }
     }
 }
 
-fn owner(link: &HostLink, symbol: &Undefined) -> Option<&'static Library> {
-    symbol.passed_provider.map_or_else(
-        || tables::library_of_symbol(symbol.name),
-        |provider| link.inputs[provider].library(),
-    )
+/// The symbols that have a `key`, by that key.
+fn grouped_by<'s, 'a, K: Ord>(
+    symbols: impl IntoIterator<Item = &'s Undefined<'a>>,
+    key: impl Fn(&Undefined) -> Option<K>,
+) -> BTreeMap<K, Vec<&'s Undefined<'a>>> {
+    let mut groups = BTreeMap::<K, Vec<_>>::new();
+    for (key, symbol) in symbols.into_iter().filter_map(|symbol| Some((key(symbol)?, symbol))) {
+        groups.entry(key).or_default().push(symbol);
+    }
+    groups
 }
 
 /// Whether it is a fault to leave `symbol` undefined.
@@ -108,39 +98,40 @@ fn matters(link: &HostLink, symbol: &Undefined) -> bool {
             || missing_library::is_static_nvidia(&link.inputs[symbol.from.input])
                 && loads_nothing_else()
     };
-    link.rejects(symbol) || !symbol.from.artifact.is_shared() && was_meant_to_resolve()
+    link.is_fatal(symbol) || !symbol.from.artifact.is_shared() && was_meant_to_resolve()
 }
 
-/// Whether `library` is absent or misplaced, and nothing unseen could stand in for it.
-fn is_lacking(link: &HostLink, library: &Library, symbol: &Undefined) -> bool {
+/// The NVIDIA library of `symbol`, if it is absent or misplaced and nothing unseen could stand in.
+fn lacking_library(link: &HostLink, symbol: &Undefined) -> Option<&'static Library> {
+    let library = match symbol.passed_provider {
+        Some(provider) => link.inputs[provider].library()?,
+        None => tables::library_of_symbol(symbol.name)?,
+    };
     let is_supplied = link.options.supplied == Supplied::Runtime
         && matches!(&*library.name, "cudart" | "cudadevrt");
     let is_on_line = link.inputs.iter().any(|input| input.library() == Some(library));
     // Programs name functions of their own `cudaSomething`, but NVIDIA's libraries call none.
     let is_nvidias =
         symbol.name.starts_with("__") || link.inputs[symbol.from.input].library().is_some();
-    library.name != "culibos"
-        && !is_supplied
-        && !link.may_have(library)
-        && (symbol.passed_provider.is_some() || !is_on_line && (is_nvidias || link.is_complete()))
+    let is_absent = !is_on_line && (is_nvidias || link.is_complete());
+    let is_lacking =
+        !is_supplied && !link.may_have(library) && (is_absent || symbol.passed_provider.is_some());
+    (is_lacking && library.name != "culibos").then_some(library)
 }
 
-fn has_device_code(link: &HostLink, input: usize) -> bool {
-    link.inputs[input]
-        .artifact()
-        .is_some_and(|file| file.with_members().any(|member| !member.containers.is_empty()))
+/// The input that defines `symbol` too early, if it is the project's own and holds device code.
+fn passed_own_library(link: &HostLink, symbol: &Undefined) -> Option<usize> {
+    let provider = symbol.passed_provider.filter(|_| link.is_complete())?;
+    let input = &link.inputs[provider];
+    let has_device_code =
+        input.artifact()?.with_members().any(|member| !member.containers.is_empty());
+    (input.library().is_none() && has_device_code).then_some(provider)
 }
 
-fn misplaced(link: &HostLink, provider: usize, symbols: &[&Undefined], level: Level) -> Finding {
+fn misplaced(link: &HostLink, provider: usize, symbols: &[&Undefined]) -> Finding {
     let user = symbols[0].from.input;
     let (library, user_label) = (link.inputs[provider].label(), link.inputs[user].label());
     let cause = format!("{user_label} needs {library}, which comes before it");
-    let needs = link
-        .location_of(user)
-        .label(format!("needs {}", names(symbols.iter().map(|symbol| symbol.name))));
-    let passed = link
-        .location_of(provider)
-        .label(format!("{} has already passed this library", link.options.linker));
     let plain = format!(
         "move {library} after {user_label}, or put the inputs between `-Wl,--start-group` and `-Wl,--end-group`"
     );
@@ -149,23 +140,45 @@ fn misplaced(link: &HostLink, provider: usize, symbols: &[&Undefined], level: Le
             "in `target_link_libraries({target} ...)`, name {library} after {user_label}, or make the one depend on the other"
         )
     };
-    undefined::in_link(link, level, &library, symbols, &cause)
-        .at([needs, passed])
+    undefined::in_link(link, undefined::level(link, symbols), &library, symbols, &cause)
+        .at([undefined::needed_at(link, user, symbols), undefined::passed_at(link, provider)])
         .help(advice(link.command, plain, cmake))
-        .fix(grouped(link))
+        .fix(in_one_group(link))
 }
 
 /// The command with all its inputs in one group.
-fn grouped(link: &HostLink) -> Fix {
+fn in_one_group(link: &HostLink) -> Fix {
     let prefix = if matches!(link.command.invocation.tool, Tool::Linker(_)) { "" } else { "-Wl," };
-    let mut words = link
-        .command
-        .words
-        .iter()
-        .filter(|word| !word.ends_with("--start-group") && !word.ends_with("--end-group"))
-        .cloned()
-        .collect_vec();
-    words.insert(1, format!("{prefix}--start-group"));
-    words.push(format!("{prefix}--end-group"));
-    Fix { directory: link.command.directory.clone(), commands: vec![words] }
+    let [start, end] = ["--start-group", "--end-group"].map(|option| format!("{prefix}{option}"));
+    let mut words = link.command.words.clone();
+    words.retain(|word| *word != start && *word != end);
+    words.insert(1, start);
+    words.push(end);
+    fixes::replacing(link.command, [words])
+}
+
+/// A shared library was linked without the runtime, and its program has the static one.
+fn hidden_runtime(link: &HostLink, mut symbols: Vec<&Undefined>) -> Option<Finding> {
+    symbols.retain(|symbol| {
+        tables::library_of_symbol(symbol.name).is_some_and(|library| library.name == "cudart")
+    });
+    let (user, runtime) =
+        symbols.first().and_then(|first| Some((first.from.input, first.hiding_provider?)))?;
+    let library = link.inputs[user].label();
+    let cause = format!(
+        "{library} was linked without the CUDA runtime, and {} hides its symbols from shared libraries",
+        link.inputs[runtime].label()
+    );
+    let plain = format!("link {library} itself with `-lcudart` or `-lcudart_static`");
+    let cmake = |_: &str| {
+        format!("link the target of {library} to `CUDA::cudart` or `CUDA::cudart_static`")
+    };
+    Some(
+        undefined::in_link(link, undefined::level(link, &symbols), &library, &symbols, &cause)
+            .at([
+                undefined::needed_at(link, user, &symbols),
+                link.location_of(runtime).label("does not export them"),
+            ])
+            .help(advice(link.command, plain, cmake)),
+    )
 }

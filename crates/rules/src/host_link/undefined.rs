@@ -2,11 +2,31 @@
 
 use nvscan_model::groups::{HostLink, Undefined};
 use nvscan_model::{
-    Artifact, Experiment, Finding, Fix, HostCode, Level, Linker, Location, Trial, demangle,
+    Artifact, Experiment, Finding, HostCode, Level, Linker, Location, Trial, demangle,
 };
 
 use crate::engine::Context;
-use crate::phrases::shorten;
+use crate::phrases::{names, shorten};
+
+/// An error if one of `symbols` stops the link or its program; else a warning.
+pub fn level(link: &HostLink, symbols: &[&Undefined]) -> Level {
+    if symbols.iter().any(|symbol| link.is_fatal(symbol)) { Level::Error } else { Level::Warning }
+}
+
+/// Where the command names `user`, which needs `symbols`.
+pub fn needed_at(link: &HostLink, user: usize, symbols: &[&Undefined]) -> Location {
+    link.location_of(user)
+        .label(format!("needs {}", names(symbols.iter().map(|symbol| symbol.name))))
+}
+
+/// Where the command names `provider`, before anything needs it.
+pub fn passed_at(link: &HostLink, provider: usize) -> Location {
+    let what = match link.inputs[provider].artifact().is_some_and(Artifact::is_shared) {
+        true => "dropped this library as unused (--as-needed)",
+        false => "passed this archive",
+    };
+    link.location_of(provider).label(format!("{} has already {what}", link.options.linker))
+}
 
 /// A finding that `link` leaves `symbols` undefined because of `cause`.
 pub fn in_link(
@@ -24,6 +44,9 @@ pub fn in_link(
             "will link, but not load",
             format!("{product}: undefined symbol: {}", shorten(symbols[0].name)),
         ),
+        Linker::Bfd if symbols[0].hiding_provider.is_some() => {
+            ("will not link", format!("hidden symbol `{shown}' in … is referenced by DSO"))
+        }
         Linker::Bfd => ("will not link", format!("undefined reference to `{shown}'")),
         Linker::Gold => ("will not link", format!("undefined reference to '{shown}'")),
         Linker::Lld | Linker::Mold => ("will not link", format!("undefined symbol: {shown}")),
@@ -94,10 +117,4 @@ pub fn left_in_binaries<'a>(
         (file, host, symbols.collect::<Vec<_>>())
     });
     left.filter(|(.., symbols)| !symbols.is_empty()).collect()
-}
-
-/// The link's command with `more` arguments at its end.
-pub fn appending(link: &HostLink, more: impl IntoIterator<Item = String>) -> Fix {
-    let command = link.command.words.iter().cloned().chain(more).collect();
-    Fix { directory: link.command.directory.clone(), commands: vec![command] }
 }

@@ -1,4 +1,5 @@
 use itertools::Itertools;
+use nvscan_model::groups::Undefined;
 use nvscan_model::{Level, Supplied, tables};
 
 use super::{missing_library, undefined};
@@ -37,24 +38,16 @@ fn check(context: &Context, outcome: &mut Outcome) {
         if link.options.supplied == Supplied::Anything || link.may_have(library) {
             continue;
         }
-        for (undefined, level) in
-            [(&link.undefined, Level::Error), (&link.likely_undefined, Level::Warning)]
-        {
-            let symbols = undefined
-                .iter()
-                .filter(|symbol| is_culibos(symbol.name) && !symbol.from.artifact.is_shared())
-                .collect_vec();
-            if !symbols.is_empty() {
-                outcome.report(missing_library::finding(
-                    link,
-                    library,
-                    &symbols,
-                    level,
-                    level == Level::Error,
-                ));
-                break;
-            }
-        }
+        let mut tiers =
+            [(&link.undefined, Level::Error), (&link.likely_undefined, Level::Warning)].into_iter();
+        outcome.findings.extend(tiers.find_map(|(undefined, level)| {
+            let is_reported =
+                |symbol: &&Undefined| is_culibos(symbol.name) && !symbol.from.artifact.is_shared();
+            let symbols = undefined.iter().filter(is_reported).collect_vec();
+            let is_certain = level == Level::Error;
+            (!symbols.is_empty())
+                .then(|| missing_library::finding(link, library, &symbols, level, is_certain))
+        }));
     }
     for (file, host, symbols) in undefined::left_in_binaries(context, is_culibos) {
         let cause = format!(

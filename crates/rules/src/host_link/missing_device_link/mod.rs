@@ -1,10 +1,11 @@
-use itertools::Itertools;
-use nvscan_model::groups::{FATBIN_WRAPPER, HostLink, REGISTRATION, Undefined};
-use nvscan_model::{
-    Artifact, Experiment, Finding, Fix, Format, ImageKind, Level, Location, Lto, Placement,
-    Supplied, Tool, tables,
-};
+mod fix;
 
+use itertools::Itertools;
+use nvscan_model::groups::{FATBIN_WRAPPER, HostLink, REGISTRATION, Undefined, registered_by};
+use nvscan_model::{Artifact, Experiment, Finding, Level, Location, Supplied, tables};
+
+use self::fix::with_fresh_device_link;
+use super::host_lto_fatbin::is_hidden_by_lto;
 use super::undefined;
 use crate::Rule;
 use crate::engine::{Context, Outcome};
@@ -27,8 +28,8 @@ other objects, or was done twice.",
     fix: "\
 Run `nvcc -dlink` once, over exactly the objects and archives of the host link, and add its output;
 or let nvcc do the final link. In CMake, set `CUDA_SEPARABLE_COMPILATION` and
-`CUDA_RESOLVE_DEVICE_SYMBOLS` on the program or shared library, and on none of its static
-libraries set the latter.",
+`CUDA_RESOLVE_DEVICE_SYMBOLS` on the program or shared library, and leave the latter off
+for its static libraries.",
     reports: "\
 An error for a link or a finished binary. A static library may leave the device link to its user,
 and members that the linker does not take do not count. A shared library is healthy if another
@@ -48,7 +49,7 @@ fn check(context: &Context, outcome: &mut Outcome) {
         undefined::left_in_binaries(context, |name| module_id(name).is_some())
     {
         let cause = format!(
-            "{} was compiled with -rdc=true, and its device link is missing or stale",
+            "the device link of {}, compiled with -rdc=true, is missing or stale",
             sources(symbols.iter().copied())
         );
         outcome.report(
@@ -77,31 +78,29 @@ fn sources<'a>(symbols: impl Iterator<Item = &'a str>) -> String {
     )
 }
 
+/// Whether something else in the scan could supply what a shared library leaves undefined.
+fn is_supplied_elsewhere(context: &Context, link: &HostLink, symbol: &str) -> bool {
+    let Context { groups, scan, .. } = context;
+    let has_other_links =
+        groups.host_links.iter().any(|other| other.command.product() != link.command.product());
+    let may_be_device_linked = (groups.device_links.iter()).any(|other| {
+        !other.is_complete() || module_id(symbol).is_some_and(|id| other.registers(id))
+    });
+    let mut binaries = scan.files.iter().filter_map(|file| file.linked());
+    has_other_links && may_be_device_linked
+        || binaries.any(|host| host.definitions().any(|name| name == symbol))
+}
+
 fn unmatched(context: &Context, link: &HostLink) -> Option<Finding> {
-    let is_supplied_later = |symbol: &Undefined| {
-        let by_link = context.groups.device_links.iter().any(|other| {
-            !other.is_complete() || module_id(symbol.name).is_some_and(|id| other.registers(id))
-        });
-        let mut binaries = context.scan.files.iter().filter_map(|file| file.linked());
-        let sibling_links = || {
-            context
-                .groups
-                .host_links
-                .iter()
-                .filter(|other| other.command.product() != link.command.product())
-        };
-        by_link && sibling_links().next().is_some()
-            || binaries.any(|host| host.definitions().any(|name| name == symbol.name))
+    let is_fault = |symbol: &&Undefined| {
+        link.is_fatal(symbol)
+            || !symbol.from.artifact.is_shared()
+                && !is_supplied_elsewhere(context, link, symbol.name)
     };
     let symbols = (link.undefined.iter())
-        .filter(|symbol| {
-            module_id(symbol.name).is_some()
-                && symbol.passed_provider.is_none()
-                && symbol.from.host.lto != Lto::WithFatbin
-        })
-        .filter(|symbol| {
-            link.rejects(symbol) || !symbol.from.artifact.is_shared() && !is_supplied_later(symbol)
-        })
+        .filter(|symbol| module_id(symbol.name).is_some() && symbol.passed_provider.is_none())
+        .filter(|symbol| !is_hidden_by_lto(symbol))
+        .filter(is_fault)
         .collect_vec();
     let (unlinked, absent): (Vec<&Undefined>, Vec<_>) =
         symbols.iter().partition(|symbol| symbol.name.starts_with(REGISTRATION));
@@ -113,10 +112,8 @@ fn unmatched(context: &Context, link: &HostLink) -> Option<Finding> {
     let objects = list(unlinked.iter().map(|symbol| link.label(symbol.from)));
     let cause = match (device_link, unlinked.is_empty(), absent.is_empty()) {
         (_, true, true) => return None,
-        (None, ..) => format!("{objects} has relocatable device code, and nothing device-links it"),
-        (Some(file), false, true) => format!(
-            "{objects} has relocatable device code that the device link in {file} did not include"
-        ),
+        (None, ..) => format!("nothing device-links the relocatable device code of {objects}"),
+        (Some(file), false, true) => format!("the device link in {file} did not include {objects}"),
         (Some(file), false, false) => format!(
             "the device link in {file} is stale: it was made from other objects than {objects}"
         ),
@@ -145,11 +142,7 @@ fn resolve_device_symbols(target: &str) -> String {
 }
 
 fn is_device_link(artifact: &Artifact) -> bool {
-    artifact
-        .host
-        .iter()
-        .flat_map(|host| host.definitions())
-        .any(|name| name.starts_with(REGISTRATION))
+    registered_by(artifact).next().is_some()
 }
 
 fn linked_twice(link: &HostLink) -> Option<Finding> {
@@ -179,75 +172,4 @@ fn linked_twice(link: &HostLink) -> Option<Finding> {
             .about([symbol])
             .proved_by(Experiment::replay(link.command, [symbol])),
     )
-}
-
-/// A device link over the link's inputs, and the link with that in place of any older one.
-fn with_fresh_device_link(link: &HostLink) -> Option<Fix> {
-    let command = link.command;
-    let files = link
-        .inputs
-        .iter()
-        .filter_map(|input| Some((input, input.artifact()?)))
-        .filter(|(input, _)| input.input.word != 0);
-    let (stale, files): (Vec<_>, Vec<_>) = files.partition(|(_, file)| {
-        file.format == Format::Elf && !file.is_shared() && is_device_link(file)
-    });
-    let mut words = command
-        .words
-        .iter()
-        .enumerate()
-        .filter(|(index, _)| stale.iter().all(|(input, _)| input.input.word != *index))
-        .map(|(_, word)| word.clone())
-        .collect_vec();
-    if command.invocation.tool == Tool::Nvcc {
-        words.retain(|word| word != "-nodlink" && word != "--no-device-link");
-        return Some(Fix { directory: command.directory.clone(), commands: vec![words] });
-    }
-
-    let relocatable = |file: &'_ Artifact| {
-        file.with_members()
-            .flat_map(|member| &member.containers)
-            .any(|container| container.placement == Placement::Relocatable)
-    };
-    let files = files
-        .into_iter()
-        .filter(|(input, file)| {
-            !file.is_shared()
-                && relocatable(file)
-                && input.library().is_none_or(|library| library.name != "cudadevrt")
-        })
-        .collect_vec();
-    let containers = files
-        .iter()
-        .flat_map(|(_, file)| file.with_members())
-        .flat_map(|member| &member.containers);
-    let containers =
-        containers.filter(|container| container.placement == Placement::Relocatable).collect_vec();
-    let images = containers.iter().flat_map(|container| &container.images);
-    let is_served = |sm| {
-        containers.iter().all(|container| container.images.iter().any(|image| image.serves(sm)))
-    };
-    let architectures =
-        images.clone().map(|image| image.arch).filter(|arch| is_served(arch.sm)).sorted().dedup();
-
-    let output = format!("{}.dlink.o", command.product());
-    let nvcc = command
-        .toolkit
-        .as_ref()
-        .map_or("nvcc".to_owned(), |toolkit| toolkit.bin.join("nvcc").display().to_string());
-    let device_link = [nvcc, "-dlink".to_owned(), "-Xcompiler=-fPIC".to_owned()]
-        .into_iter()
-        .chain(
-            images.clone().any(|image| image.kind == ImageKind::LtoIr).then(|| "-dlto".to_owned()),
-        )
-        .chain(architectures.map(|arch| arch.gencode()))
-        .chain(link.options.search.iter().map(|directory| format!("-L{directory}")))
-        .chain(files.iter().map(|(input, _)| input.input.name.to_string()).unique())
-        .chain(["-o".to_owned(), output.clone()]);
-    let device_link = (!files.is_empty()).then(|| device_link.collect_vec());
-    words.splice(1..1, device_link.as_ref().map(|_| output));
-    Some(Fix {
-        directory: command.directory.clone(),
-        commands: device_link.into_iter().chain([words]).collect(),
-    })
 }

@@ -1,0 +1,134 @@
+//! Two definitions in a device link or a host link.
+
+use itertools::Itertools;
+use nvscan_model::groups::{Clash, DeviceLink, Groups, HostLink, Object, Place};
+use nvscan_model::{Experiment, Finding, Level, Location, Trial};
+
+use crate::device_link::failure;
+use crate::host_link::undefined::as_printed;
+use crate::identity;
+use crate::phrases::{name, names, shorten};
+
+const DEFINE_ONCE: &str = "if a header defines it, mark it `inline` or `static`, or declare it `extern` there and define it in one file; otherwise link only one copy";
+const DECLARE_ONCE: &str = "declare it once, in a header that both files include";
+
+pub fn findings(groups: &Groups) -> Vec<Finding> {
+    let mut findings = groups.device_links.iter().flat_map(in_device_link).collect_vec();
+    for link in &groups.host_links {
+        let is_new = |finding: &Finding| {
+            findings
+                .iter()
+                .flat_map(|known| &known.symbols)
+                .all(|known| !finding.symbols.contains(known))
+        };
+        let finding = in_host_link(link).filter(is_new);
+        findings.extend(finding);
+    }
+    findings
+}
+
+fn in_device_link(link: &DeviceLink) -> Vec<Finding> {
+    let clashes = link.architectures.iter().flat_map(|run| run.symbols.clashes.iter().copied());
+    let by_pair = clashes.into_group_map_by(|(_, places)| places.map(|place| place.module));
+    if by_pair.is_empty() {
+        return Vec::from_iter(same_module_twice(link));
+    }
+    let pairs = by_pair.into_iter().sorted_by_key(|(modules, _)| *modules);
+    pairs.map(|(_, clashes)| between_modules(link, clashes)).collect()
+}
+
+/// The finding for all the clashes of two modules, named for the plainest of them.
+fn between_modules(link: &DeviceLink, mut clashes: Vec<(Clash, [Place; 2])>) -> Finding {
+    clashes.sort_by_key(|(clash, _)| *clash);
+    let (clash, places) = clashes[0];
+    let [first, second] = places.map(|place| link.label(place.module));
+    let symbol = &*places[0].symbol.name;
+    let symbols = clashes.iter().map(|(_, places)| &*places[0].symbol.name);
+    let [first_size, second_size] = places.map(|place| place.symbol.size);
+    let (cause, error, help) = match clash {
+        Clash::Definition => (
+            format!("{first} and {second} both define {}", names(symbols.clone())),
+            "Multiple definition of",
+            DEFINE_ONCE,
+        ),
+        Clash::Space => (
+            format!("{first} and {second} put {} in different memory spaces", name(symbol)),
+            "Memory space doesn't match for",
+            DECLARE_ONCE,
+        ),
+        Clash::Size => (
+            format!(
+                "{} has {first_size} bytes in {first} and {second_size} in {second}",
+                name(symbol)
+            ),
+            "Size doesn't match for",
+            DECLARE_ONCE,
+        ),
+    };
+    let locations = (places.iter().rev()).map(|&place| {
+        link.location_of_symbol(place).label(format!("in {}", link.label(place.module)))
+    });
+    let images = places.iter().filter_map(|place| place.image.stored.clone()).collect();
+    let by_driver = Experiment::new(Trial::DriverLink(images), ["Multiple definition"]);
+    failure(link, &identity::of_symbol(symbol), &cause, &[error])
+        .at(locations.chain([link.location_of(places[1].module)]))
+        .symptom(format!("nvlink error : {error} '{}' in '{second}'", shorten(symbol)))
+        .help(help)
+        .about(symbols)
+        .proved_by((clash == Clash::Definition).then_some(by_driver))
+}
+
+/// Two copies of a module clash in the registration code that nvcc compiles, even if no symbol of
+/// theirs does.
+fn same_module_twice(link: &DeviceLink) -> Option<Finding> {
+    let ids = link.modules.iter().map(|module| module.id());
+    let (second, id) = ids
+        .clone()
+        .enumerate()
+        .filter(|(_, id)| id.is_some())
+        .duplicates_by(|(_, id)| *id)
+        .next()?;
+    let first = ids.clone().position(|other| other == id)?;
+    let cause =
+        format!("{} and {} are builds of the same source", link.label(first), link.label(second));
+    Some(
+        failure(link, &link.label(second), &cause, &["redefinition of", "Multiple definition"])
+            .at([second, first].map(|module| link.location_of(module)))
+            .symptom("link.stub: error: redefinition of 'def_module_id_str…'")
+            .help("link only one of them"),
+    )
+}
+
+fn is_device_symbol(symbol: &str, object: &Object) -> bool {
+    let containers = object.artifact.containers.iter();
+    let codes = containers.filter_map(|container| container.smallest(|_| true)?.code());
+    codes.flat_map(|code| &code.symbols).any(|found| found.is_exported() && &*found.name == symbol)
+}
+
+/// A kernel or device function also has a host symbol, which clashes without any device link.
+fn in_host_link(link: &HostLink) -> Option<Finding> {
+    let duplicates = (link.duplicates.iter().copied())
+        .filter(|(symbol, objects)| objects.iter().any(|object| is_device_symbol(symbol, object)))
+        .collect_vec();
+    let &(symbol, objects) = duplicates.first()?;
+    let (product, [first, second]) =
+        (link.command.product(), objects.map(|object| link.label(object)));
+    let symbols = duplicates.iter().map(|(symbol, _)| *symbol);
+    let message = format!(
+        "`{product}` will not link: {first} and {second} both define {}",
+        names(symbols.clone())
+    );
+    let locations = objects.iter().rev().map(|&object| {
+        Location::new(&object.artifact.origin)
+            .symbol(symbol)
+            .label(format!("in {}", link.label(object)))
+    });
+    Some(
+        Finding::new(Level::Error, format!("{product} {}", identity::of_symbol(symbol)), message)
+            .at(locations)
+            .symptom(format!("multiple definition of {}", name(symbol)))
+            .help(DEFINE_ONCE)
+            .about(symbols)
+            .proved_by(Experiment::replay(link.command, [as_printed(symbol)])),
+    )
+}
