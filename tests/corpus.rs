@@ -33,3 +33,20 @@ fn no_error_is_expected_where_the_tool_succeeds() {
     });
     cases::assert_none(unfounded.map(|case| case.title()));
 }
+
+/// The toolchain test applies the fixes that the cases give.
+#[test]
+fn every_rule_that_changes_a_command_has_a_case_with_a_fix() {
+    let rules = [
+        "device-link-arch-mismatch",
+        "lto-missing-libnvvm",
+        "missing-device-link",
+        "static-link-order",
+        "unresolved-culibos",
+    ];
+    for rule in rules {
+        let mut committed =
+            cases::of(&corpus().join(rule)).into_iter().filter(|case| !case.real_only);
+        assert!(committed.any(|case| case.report(&[])["findings"][0]["fix"].is_object()), "{rule}");
+    }
+}

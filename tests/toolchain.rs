@@ -1,5 +1,5 @@
 //! Rebuilds the corpus with real toolkits, libraries and headers, and compares each prediction
-//! with the real tool. `NVSCAN_RULE=<id>` picks one folder.
+//! with the real tool, then applies each fix. `NVSCAN_RULE=<id>` picks one folder.
 
 mod common;
 
@@ -29,7 +29,11 @@ fn predictions_match_the_real_tools() {
     assert!(!folders.is_empty());
     let problems = folders.par_iter().flat_map_iter(|folder| {
         shell(folder, "[ ! -f build.sh ] || REAL=1 bash build.sh").expect_success();
-        cases::decidable(folder).into_iter().flat_map(|case| disagreements(&case))
+        let cases = cases::decidable(folder);
+        let mut problems: Vec<_> = cases.iter().flat_map(disagreements).collect();
+        // Last, since a fix may change the folder.
+        problems.extend(cases.iter().flat_map(failed_fixes));
+        problems
     });
     cases::assert_none(problems.collect::<Vec<_>>());
 }
@@ -64,4 +68,22 @@ fn disagreements(case: &Case) -> Vec<String> {
         }));
     }
     problems
+}
+
+/// Runs the commands that each finding offers, which must then succeed.
+fn failed_fixes(case: &Case) -> Vec<String> {
+    let report = case.report(&[]);
+    let fixes = report["findings"].as_array().unwrap().iter().map(|finding| &finding["fix"]);
+    let failure = |fix: &serde_json::Value| {
+        let commands: Vec<Vec<String>> = serde_json::from_value(fix["commands"].clone()).ok()?;
+        let lines = commands.iter().map(|words| shlex::try_join(words.iter().map(String::as_str)));
+        let script = lines.map(Result::unwrap).collect::<Vec<_>>().join("\n");
+        let directory = case.folder.join(fix["directory"].as_str().unwrap());
+        let run =
+            shell(&directory, &format!("PATH={}/bin:$PATH\n{script}", toolkit("12.8").display()));
+        let still_shows = case.says.as_ref().is_some_and(|says| run.log().contains(says));
+        (!run.succeeded() || still_shows)
+            .then(|| format!("{}: the fix `{script}` gave {}", case.title(), run.log()))
+    };
+    fixes.filter_map(failure).collect()
 }

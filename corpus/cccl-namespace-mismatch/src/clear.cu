@@ -1,0 +1,2 @@
+#include "clear.h"
+void clear(thrust::device_ptr<int>) {}

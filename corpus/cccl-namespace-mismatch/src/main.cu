@@ -1,0 +1,2 @@
+#include "clear.h"
+int main() { clear({}); }

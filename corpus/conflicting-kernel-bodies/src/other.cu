@@ -1,0 +1,2 @@
+#include "set.h"
+bool other() { return runs_own_body(); }

@@ -1,0 +1,3 @@
+__global__ void KERNEL() {}
+DECLARATION;
+__global__ void KERNEL(int *p) { *p = table[*p]; }

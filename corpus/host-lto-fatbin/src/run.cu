@@ -1,0 +1,2 @@
+__global__ void second() {}
+void run() { second<<<1, 1>>>(); }

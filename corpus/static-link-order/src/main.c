@@ -1,0 +1,2 @@
+void run(void);
+int main(void) { run(); }

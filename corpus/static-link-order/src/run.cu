@@ -1,0 +1,2 @@
+__global__ void idle() {}
+extern "C" void run() { idle<<<1, 1>>>(); }

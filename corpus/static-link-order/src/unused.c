@@ -1,0 +1,3 @@
+int cudaDeviceSynchronize(void);
+void unused(void) { cudaDeviceSynchronize(); }
+int main(void) {}
