@@ -18,17 +18,19 @@ pub fn run(words: &[String]) -> Result<Exit> {
         [dash] if dash == "-" => from_stdin()?,
         _ => words.join(" "),
     };
-    let page = match text.trim() {
-        "" => list(),
-        text => match text.parse::<RuleId>().map(|id| nvscan_rules::find(id.0)) {
-            Ok(Some(rule)) => rule.page(),
-            Err(unknown) if !text.contains(char::is_whitespace) && text.contains('-') => {
-                bail!(unknown)
-            }
-            _ => explanations(text)?,
-        },
-    };
-    output::print(&page).map(|()| Exit::Clean)
+    output::print(&page(text.trim())?).map(|()| Exit::Clean)
+}
+
+fn page(text: &str) -> Result<String> {
+    if text.is_empty() {
+        return Ok(list());
+    }
+    let is_like_an_id = text.contains('-') && !text.contains(char::is_whitespace);
+    match text.parse::<RuleId>().map(|id| nvscan_rules::find(id.0)) {
+        Ok(Some(rule)) => Ok(rule.page()),
+        Err(unknown) if is_like_an_id => bail!(unknown),
+        _ => explanations(text),
+    }
 }
 
 fn from_stdin() -> Result<String> {

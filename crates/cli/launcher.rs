@@ -6,9 +6,11 @@
 use std::ffi::OsString;
 use std::io;
 use std::os::unix::process::CommandExt;
+use std::panic::catch_unwind;
 use std::process::{Command, ExitCode, Stdio};
 use std::time::Duration;
 
+use nvscan_command::{Invocation, Tool, response};
 use wait_timeout::ChildExt;
 
 use crate::output::complain;
@@ -18,18 +20,16 @@ const TIME_LIMIT: Duration = Duration::from_secs(60);
 /// Returns only if the arguments do not ask for this, or the command cannot be started.
 pub fn run_if_asked() -> Option<ExitCode> {
     let arguments: Vec<OsString> = std::env::args_os().skip(1).collect();
-    let (own, [_, program, rest @ ..]) =
-        arguments.split_at(arguments.iter().position(|argument| argument == "--")?)
-    else {
-        return None;
-    };
+    let (own, rest) = arguments.split_at(arguments.iter().position(|argument| argument == "--")?);
+    let command = &rest[1..];
+    let (program, rest) = command.split_first()?;
     if !own.contains(&"link".into()) || !own.contains(&"--exec".into()) {
         return None;
     }
-    let options = own
-        .iter()
-        .filter(|option| !["--exec", "--quiet", "-q"].iter().any(|dropped| option == dropped));
-    if let Err(error) = check(options.chain(&["--quiet".into()]).chain(&arguments[own.len()..])) {
+    // A panic has printed its message, and must not stop the link either.
+    if catch_unwind(|| is_link(command)).unwrap_or(false)
+        && let Err(error) = check(own, command)
+    {
         complain(&format!("the link was not checked: {error}"));
     }
     let error = Command::new(program).args(rest).exec();
@@ -38,9 +38,21 @@ pub fn run_if_asked() -> Option<ExitCode> {
     Some(ExitCode::from(if error.kind() == io::ErrorKind::NotFound { 127 } else { 126 }))
 }
 
-fn check<'a>(arguments: impl Iterator<Item = &'a OsString>) -> io::Result<()> {
+/// Build systems also put a link launcher before `ar` and `ranlib`, and `$CC` before compiles.
+fn is_link(command: &[OsString]) -> bool {
+    let words = command.iter().map(|word| word.to_string_lossy().into_owned()).collect();
+    let words = response::expand(words, |_| None).unwrap_or_default();
+    Tool::find(&words)
+        .is_some_and(|(start, tool)| Invocation::parse_as(tool, &words[start..]).links())
+}
+
+fn check(own: &[OsString], command: &[OsString]) -> io::Result<()> {
+    let is_kept =
+        |option: &&OsString| !["--exec", "--quiet", "-q"].iter().any(|other| option == &other);
     let mut child = Command::new(std::env::current_exe()?)
-        .args(arguments)
+        .args(own.iter().filter(is_kept))
+        .args(["--quiet", "--"])
+        .args(command)
         .stdin(Stdio::null())
         .stdout(io::stderr())
         .spawn()?;

@@ -200,6 +200,11 @@ impl Invocation {
         Some(Self::parse_as(Tool::named(words.first()?)?, words))
     }
 
+    /// Whether it runs a host link or a device link.
+    pub fn links(&self) -> bool {
+        self.host_link.is_some() || self.device_link.is_some()
+    }
+
     /// Reads `words` as a command of `tool`, whatever the first word is.
     pub fn parse_as(tool: Tool, words: &[String]) -> Self {
         let mut invocation = Self {

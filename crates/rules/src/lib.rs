@@ -12,9 +12,11 @@ mod ir;
 mod load;
 mod phrases;
 mod rule;
+mod symptoms;
 
 pub use engine::{Outcome, check};
-pub use rule::{Rule, explaining};
+pub use rule::Rule;
+pub use symptoms::explaining;
 
 /// Every rule, sorted by id.
 pub fn all() -> Vec<&'static Rule> {

@@ -45,30 +45,3 @@ impl Rule {
         format!("# {}\n\n{}.\n{sections}", self.id, self.summary)
     }
 }
-
-/// The rules that have a symptom which a line of `text` shows, each with that symptom.
-pub fn explaining(text: &str) -> Vec<(&'static Rule, &'static str)> {
-    let text = simplified(text);
-    let is_shown = |symptom: &&str| {
-        let pattern = simplified(symptom);
-        text.lines().any(|line| {
-            pattern
-                .split('…')
-                .try_fold(line, |rest, part| Some(rest.split_once(part.trim_end_matches(' '))?.1))
-                .is_some()
-        })
-    };
-    crate::all()
-        .into_iter()
-        .filter_map(|rule| Some((rule, rule.symptoms.iter().copied().find(is_shown)?)))
-        .collect()
-}
-
-/// Tools differ in case, quotes and spacing, so only words and angle brackets are compared.
-fn simplified(text: &str) -> String {
-    let kept = text
-        .chars()
-        .flat_map(char::to_lowercase)
-        .map(|c| if c.is_alphanumeric() || "_…<>\n".contains(c) { c } else { ' ' });
-    kept.dedup_by(|a, b| *a == ' ' && *b == ' ').collect()
-}

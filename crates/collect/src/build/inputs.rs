@@ -162,7 +162,7 @@ impl<'a> HostSearch<'a> {
             return Err(format!(
                 "linker script `{}` passes the limit of {MAX_SCRIPT_DEPTH} levels or \
                  {MAX_SCRIPT_INPUTS} inputs; do scripts name each other?",
-                script.path.display()
+                self.store.paths.shown(&script.real).display()
             ));
         }
         // Groups on the command line count up from 1, so this cannot meet them.

@@ -108,14 +108,12 @@ fn add(
 /// The commands that link, each once. Where one file has several for one output, as a log of
 /// several attempts does, the last one counts.
 fn current_links(commands: Vec<Command>) -> Vec<Command> {
-    let is_link = |command: &Command| {
-        command.invocation.host_link.is_some() || command.invocation.device_link.is_some()
-    };
     let product = |command: &Command| {
         let output = command.invocation.output.clone().unwrap_or_else(|| command.words.join(" "));
         (command.excerpts[0].origin.clone(), command.directory.join(output))
     };
-    let latest = commands.into_iter().filter(is_link).rev().unique_by(product).collect_vec();
+    let links = commands.into_iter().filter(|command| command.invocation.links());
+    let latest = links.rev().unique_by(product).collect_vec();
     let in_order = latest.into_iter().rev();
     in_order.unique_by(|command| (command.directory.clone(), command.words.clone())).collect()
 }
