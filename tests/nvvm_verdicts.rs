@@ -53,7 +53,6 @@ fn constructs() {
         "access-space-2/store",
         "inline-asm-intel",
         "llvm.exp2/half",
-        "llvm.sin/result-unused",
         "operand-bundle",
         "type-fp128/store",
         "unknown-intrinsic",

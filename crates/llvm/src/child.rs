@@ -10,7 +10,8 @@ use rustix::process::{Resource, Rlimit, setrlimit};
 use crate::read::{self, Failure};
 use crate::{Reply, walk};
 
-const TIME_LIMIT: Duration = Duration::from_secs(30);
+/// For each megabyte of the module, or part of one.
+const TIME_LIMIT: Duration = Duration::from_secs(10);
 const MEMORY_LIMIT: u64 = 4 << 30;
 
 /// Limits this process, reads a module from stdin, and writes the reply to stdout.
@@ -19,12 +20,14 @@ pub fn serve() -> io::Result<()> {
         // This fails only where the limit is lower already.
         let _ = setrlimit(resource, Rlimit { current: Some(limit), maximum: Some(limit) });
     }
-    thread::spawn(|| {
-        thread::sleep(TIME_LIMIT);
-        process::abort();
-    });
+
     let mut bytes = Vec::new();
     io::stdin().read_to_end(&mut bytes)?;
+    let time_limit = TIME_LIMIT * (1 + (bytes.len() >> 20) as u32);
+    thread::spawn(move || {
+        thread::sleep(time_limit);
+        process::abort();
+    });
     let reply = panic::catch_unwind(|| examine(&bytes))
         .unwrap_or_else(|_| Err("it has a construct that `llvm-ir` cannot represent".into()));
     Ok(serde_json::to_writer(io::BufWriter::new(io::stdout()), &reply)?)

@@ -23,6 +23,17 @@ pub const AVAILABLE: bool = cfg!(feature = "llvm");
 /// The constructs of a module, or why it could not be examined.
 pub type Reply = Result<Vec<Occurrence>, String>;
 
+/// How much clean-up a construct survives.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Reach {
+    /// Nothing uses the function or variable that has it.
+    UnusedSymbol,
+    /// It is an intrinsic whose result nothing uses.
+    UnusedResult,
+    #[default]
+    Live,
+}
+
 /// The first use of one construct in one function or variable.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Occurrence {
@@ -30,8 +41,7 @@ pub struct Occurrence {
     pub construct: String,
     /// The function or variable, where one is known.
     pub symbol: Option<String>,
-    /// Whether the symbol is still there once unused code has been dropped.
-    pub is_live: bool,
+    pub reach: Reach,
     /// The source file and line, from debug information.
     pub source: Option<(String, u32)>,
     /// The line of textual IR, where the parser stopped.

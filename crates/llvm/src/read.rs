@@ -52,7 +52,7 @@ pub(crate) fn parse_and_verify<'c>(
     Err(Failure::Invalid(Box::new(Occurrence {
         construct: "invalid-structure".into(),
         symbol: culprit.map(|function| function.get_name().to_string_lossy().into_owned()),
-        is_live: true,
+
         complaint: Some(complaint.trim_end_matches('!').into()),
         ..Occurrence::default()
     })))
@@ -80,7 +80,7 @@ fn parse_failure(log: &str, text: &[u8], outline: &nvscan_nvvm::Module) -> Failu
     Failure::Invalid(Box::new(Occurrence {
         construct: "invalid-text".into(),
         symbol: function_around(line, text, outline),
-        is_live: true,
+
         line: Some(line),
         complaint: Some(complaint.into()),
         ..Occurrence::default()

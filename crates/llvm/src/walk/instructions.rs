@@ -75,22 +75,27 @@ fn is_block_address(operand: &Operand) -> bool {
     operand.as_constant() == Some(&Constant::BlockAddress)
 }
 
-/// The intrinsic that `call` calls, without its type suffixes: `llvm.sin` for `llvm.sin.v2f32`.
+/// The intrinsic that `call` calls.
 fn intrinsic(call: &Call) -> Option<&str> {
     let Constant::GlobalReference { name, .. } = call.function.as_ref().right()?.as_constant()?
     else {
         return None;
     };
-    let mut name = Some(plain(name)).filter(|name| name.starts_with("llvm."))?;
+    let name = Some(plain(name)).filter(|name| name.starts_with("llvm."))?;
     if FOREIGN_INTRINSICS.iter().any(|prefix| name.starts_with(prefix)) {
         return Some("foreign-intrinsic");
     }
+    Some(without_type_suffixes(name))
+}
+
+/// `llvm.sin` for `llvm.sin.v2f32`.
+pub(super) fn without_type_suffixes(mut name: &str) -> &str {
     while let Some((stem, suffix)) = name.rsplit_once('.')
         && let [b'f' | b'i' | b'p' | b'v', b'0'..=b'9', ..] = suffix.as_bytes()
     {
         name = stem;
     }
-    Some(name)
+    name
 }
 
 fn address(instruction: &Instruction) -> Option<&'static str> {

@@ -14,7 +14,7 @@ use inkwell::passes::PassBuilderOptions;
 use inkwell::targets::{CodeModel, RelocMode, Target, TargetData, TargetTriple};
 use llvm_ir::{DebugLoc, Name};
 
-use crate::{Occurrence, Reply};
+use crate::{Occurrence, Reach, Reply};
 
 /// NVVM's address spaces.
 mod space {
@@ -39,19 +39,31 @@ pub(crate) fn constructs(module: &Module, outline: &nvscan_nvvm::Module) -> Repl
     variables::walk(&tree, &kernels, &mut found);
     instructions::walk(&tree, &mut found);
 
-    drop_unused_symbols(module)?;
+    run_passes(module, "globaldce")?;
     let is_alias = |name: &str| tree.global_aliases.iter().any(|alias| plain(&alias.name) == name);
+    let remains = |name: &str| {
+        module.get_function(name).is_some() || module.get_global(name).is_some() || is_alias(name)
+    };
     for occurrence in &mut found.occurrences {
-        occurrence.is_live = occurrence.symbol.as_deref().is_some_and(|name| {
-            module.get_function(name).is_some()
-                || module.get_global(name).is_some()
-                || is_alias(name)
-        });
+        if !occurrence.symbol.as_deref().is_some_and(remains) {
+            occurrence.reach = Reach::UnusedSymbol;
+        }
+    }
+
+    run_passes(module, "function(adce),globaldce")?;
+    let names =
+        module.get_functions().map(|function| function.get_name().to_string_lossy().into_owned());
+    let called: HashSet<_> =
+        names.map(|name| instructions::without_type_suffixes(&name).to_owned()).collect();
+    for Occurrence { construct, reach, .. } in &mut found.occurrences {
+        if *reach == Reach::Live && construct.starts_with("llvm.") && !called.contains(construct) {
+            *reach = Reach::UnusedResult;
+        }
     }
     Ok(found.occurrences)
 }
 
-fn drop_unused_symbols(module: &Module) -> Result<(), String> {
+fn run_passes(module: &Module, passes: &str) -> Result<(), String> {
     Target::initialize_nvptx(&Default::default());
     let triple = TargetTriple::create("nvptx64-nvidia-cuda");
     let (level, relocation, model) =
@@ -60,8 +72,9 @@ fn drop_unused_symbols(module: &Module) -> Result<(), String> {
         .ok()
         .and_then(|target| target.create_target_machine(&triple, "", "", level, relocation, model))
         .ok_or("this LLVM lacks the NVPTX target")?;
-    let dropped = module.run_passes("globaldce", &machine, PassBuilderOptions::create());
-    dropped.map_err(|error| error.to_string())
+    module
+        .run_passes(passes, &machine, PassBuilderOptions::create())
+        .map_err(|error| error.to_string())
 }
 
 #[derive(Default)]

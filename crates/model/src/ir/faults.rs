@@ -1,5 +1,7 @@
 //! Judges a module by the table of what each libnvvm accepts.
 
+use nvscan_llvm::Reach;
+
 use super::libnvvm::{self, Compiler, Generation, Refusal};
 use super::{IrModule, Occurrence, Syntax};
 use crate::Version;
@@ -43,15 +45,12 @@ impl IrModule {
                 compiler.refusal(if self.is_bitcode { "bitcode" } else { "text" }, syntax.name)
             }
             Fault::Construct(occurrence) => {
-                match compiler.refusal("construct", &occurrence.construct)? {
-                    refusal if occurrence.is_live => Some(refusal),
-                    // Only the older verifier runs before unused code is dropped.
-                    Refusal::Verify | Refusal::Both
-                        if compiler.generation == Generation::BeforeBlackwell =>
-                    {
-                        Some(Refusal::Verify)
-                    }
-                    _ => None,
+                let refusal = compiler.refusal("construct", &occurrence.construct)?;
+                match (occurrence.reach, compiler.generation) {
+                    (Reach::Live, _) => Some(refusal),
+                    // Only the older verifier runs before unused symbols are dropped.
+                    (Reach::UnusedSymbol, Generation::Blackwell) => None,
+                    _ => (refusal != Refusal::Compile).then_some(Refusal::Verify),
                 }
             }
         }

@@ -41,7 +41,6 @@ nvscan and libnvvm are known to differ in these cases:
 
 | Case | Difference |
 |---|---|
-| A call to `llvm.sin` or the like whose result is unused | nvscan warns, but CUDA 12.5 to 12.8 remove the call and compile the rest |
 | `llvm.exp2` on `half` | Missed for Blackwell on 12.8 |
 | An `fp128` parameter that is stored | Missed on 12.5 to 12.8, where it fails only in code generation |
 | A store to address space 2; an unknown `llvm.*` name | Missed for Blackwell from 13.4 |
@@ -51,6 +50,9 @@ nvscan and libnvvm are known to differ in these cases:
     confirm: "libnvvm verifies and compiles the module.",
     check,
 };
+
+const CODE_GENERATION_FAILURES: &[&str] =
+    &["unsupported operation", "unsupported characters", "NVPTX does not support"];
 
 /// A finding points at this many of the places; its `symbols` has them all.
 const MAX_LOCATIONS: usize = 8;
@@ -103,7 +105,7 @@ fn finding(occurrences: &[&Occurrence], rejection: &Rejection) -> Finding {
     let mut finding = (rejection.finding(
         &first.construct,
         &format!("{what}{function}{source}{more}"),
-        &[&symptom, CODE_GENERATION_FAILED],
+        &[&[symptom.as_str()], CODE_GENERATION_FAILURES].concat(),
     ))
     .about(occurrences.iter().filter_map(|occurrence| occurrence.symbol.as_deref()))
     .help(help);
@@ -117,8 +119,6 @@ fn finding(occurrences: &[&Occurrence], rejection: &Rejection) -> Finding {
             .to_owned(),
     )
 }
-
-const CODE_GENERATION_FAILED: &str = "unsupported operation";
 
 fn location(subject: &Subject, occurrence: &Occurrence) -> Location {
     let symbol = occurrence.symbol.as_deref().unwrap_or_default();
