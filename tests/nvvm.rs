@@ -146,5 +146,11 @@ fn real_ir_gives_no_false_alarm() {
         .expect_success();
     if cfg!(feature = "llvm") {
         assert_eq!(report(&numba, ["."])["skipped"], serde_json::json!([]));
+
+        // One release does refuse it, and only for Blackwell.
+        let report = report(&numba, ["0.ll", "--cuda=12.9", "--gpu=sm_100"]);
+        assert_eq!(findings(&report), ["error unsupported-nvvm-ir"]);
+        let log = shell(&numba, &format!("'{}' 12.9 --sm 100 0.ll", judge.display())).log();
+        assert!(log.contains(report["findings"][0]["symptom"].as_str().unwrap()), "{log}");
     }
 }

@@ -51,7 +51,12 @@ def main() -> None:
     ]
     for kernel, signature in kernels:
         for options in ({}, {"debug": True, "opt": False}, {"lineinfo": True, "fastmath": True}):
-            cuda.compile_all(kernel, signature, cc=(8, 0), output="ptx", **options)
+            try:
+                cuda.compile_ptx(kernel, signature, cc=(8, 0), **options)
+            except RuntimeError as error:
+                # A debug build compiles its IR, and then needs a driver for its other parts.
+                if "multiple PTX files" not in str(error):
+                    raise
 
 
 if __name__ == "__main__":

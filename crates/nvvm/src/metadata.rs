@@ -17,9 +17,14 @@ pub(crate) enum Operand<'m> {
 pub(crate) fn apply<'m>(module: &mut Module, nodes: impl Fn(&str) -> Vec<Vec<Operand<'m>>>) {
     use Operand::{Integer, Symbol, Text};
 
+    // In bitcode, many nodes can share one long string. Its address tells so without reading it.
+    let mut addresses = HashSet::new();
+    let mut is_new = |text: &str| addresses.insert((text.as_ptr(), text.len()));
+
     let mut seen = HashSet::new();
     for node in nodes("llvm.ident") {
         if let [Text(ident)] = node[..]
+            && is_new(ident)
             && seen.insert(ident)
         {
             module.idents.push(ident.to_owned());
@@ -39,6 +44,7 @@ pub(crate) fn apply<'m>(module: &mut Module, nodes: impl Fn(&str) -> Vec<Vec<Ope
     for node in nodes("nvvm.annotations") {
         if let [Symbol(name), ref properties @ ..] = node[..]
             && properties.chunks(2).any(|pair| matches!(pair, [Text("kernel"), Integer(1)]))
+            && is_new(name)
         {
             kernels.insert(name);
         }

@@ -23,7 +23,8 @@ pub struct Module<'a> {
     pub debug_version: Option<(u32, u32)>,
     /// Whether the type `ptr` occurs.
     pub opaque_pointers: bool,
-    /// The first use of each piece of syntax on which LLVM versions disagree.
+    /// The first use of each piece of syntax on which LLVM versions disagree. In bitcode with
+    /// opaque pointers, function bodies are not searched.
     pub syntax: Vec<Syntax>,
     /// Functions, variables and aliases, in the order written. A repeated name is listed each time.
     pub definitions: Vec<Definition<'a>>,

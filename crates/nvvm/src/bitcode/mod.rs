@@ -94,12 +94,13 @@ impl<'a> Reader<'a> {
     }
 
     fn wants(&self, id: u64) -> bool {
+        let may_be_nvptx = self.module.triple.is_none() || self.module.is_nvptx();
         match id {
             block::TYPES | block::ATTRIBUTE_GROUPS => true,
             block::VALUE_SYMTAB => !self.has_string_table,
-            block::CONSTANTS | block::METADATA | block::FUNCTION => {
-                self.module.triple.is_none() || self.module.is_nvptx()
-            }
+            block::CONSTANTS | block::METADATA => may_be_nvptx,
+            // Whatever reads opaque pointers also reads all that a body could show.
+            block::FUNCTION => may_be_nvptx && !self.module.opaque_pointers,
             _ => false,
         }
     }
