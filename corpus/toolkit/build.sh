@@ -26,7 +26,7 @@ for version in 12.0 12.8 13.2; do
     (
         cd $version/lib
         archive libcudadevrt.a
-        library cudart_static "cudaLaunchKernel cudaMalloc cudaDeviceSynchronize __cudaGetKernel
+        library cudart_static "cudaLaunchKernel cudaMalloc cudaMemcpy cudaDeviceSynchronize __cudaGetKernel
             __cudaLaunchKernel __cudaRegisterFatBinary __cudaRegisterFatBinaryEnd
             __cudaUnregisterFatBinary __cudaRegisterFunction __cudaRegisterVar __cudaInitModule
             __cudaPushCallConfiguration __cudaPopCallConfiguration" ""

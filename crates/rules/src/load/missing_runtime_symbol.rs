@@ -169,7 +169,7 @@ fn in_link(link: &HostLink) -> Option<Finding> {
         .undefined
         .iter()
         .filter(|symbol| {
-            symbol.passed_provider.is_none()
+            symbol.passed_provider.or(symbol.hiding_provider).is_none()
                 && link.rejects(symbol)
                 && provider(symbol.name).is_some()
                 && is_nvidias(symbol)
