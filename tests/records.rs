@@ -130,6 +130,13 @@ fn a_spack_log() {
 }
 
 #[test]
+fn lines_that_overwrite_each_other() {
+    let log =
+        "\r[1/2] cc -c a.c -o a.o\x1b[K\r[2/2] c++ app/solver.o -o out -L'my café' LIBS\x1b[K\n";
+    assert_eq!(assert_read("log", &[("log", log)]), "log:3");
+}
+
+#[test]
 fn only_the_last_attempt_in_a_log_counts() {
     let link = "c++ app/solver.o -o out -L'my café'";
     let log = format!("{link} -lcurand_static\n{link} LIBS\n");
@@ -196,6 +203,34 @@ fn a_broken_record_is_skipped_in_a_tree_and_an_error_if_named() {
             assert_eq!(run.status, Some(status), "{}", run.log());
             assert!(run.log().contains(name) && run.log().contains(cause), "{}", run.log());
         }
+    }
+}
+
+/// A copy of the corpus's Debian layout, changed by `script`, and scanned.
+fn debian_after(script: &str) -> Value {
+    let scratch = tempfile::tempdir().unwrap();
+    copy(&corpus().join("lto-missing-libnvvm/healthy"), &scratch.path().join("case"));
+    shell(&scratch.path().join("case/root/usr"), script).expect_success();
+    report(scratch.path(), ["case/build"])
+}
+
+#[test]
+fn a_dangling_libnvvm_is_named() {
+    let report = debian_after("ln -sf libnvvm.so.3 lib/nvidia-cuda-toolkit/lib64/libnvvm.so");
+    assert_eq!(findings(&report), ["error lto-missing-libnvvm"]);
+    assert!(report["findings"].to_string().contains("a link to nothing"), "{report:#}");
+}
+
+#[test]
+fn a_toolkit_behind_what_cannot_be_followed_is_not_guessed() {
+    for script in [
+        r#"printf '#!/bin/sh\nexec "$CUDA_HOME/bin/nvcc" "$@"\n' >bin/nvcc"#,
+        r#"printf '#!/bin/sh\nexec ./nvcc "$@"\n' >bin/nvcc"#,
+        "echo binary >bin/ccache && ln -sf ccache bin/nvcc",
+    ] {
+        let report = debian_after(script);
+        assert!(findings(&report).is_empty(), "{report:#}");
+        assert!(report["skipped"].to_string().contains("nvcc.profile"), "{report:#}");
     }
 }
 

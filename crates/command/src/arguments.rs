@@ -52,6 +52,11 @@ pub fn is_among(word: &str, names: &str) -> bool {
     names.split_ascii_whitespace().any(|name| name == word)
 }
 
+/// `-Idir` and `-Dname` are most of a build's arguments, and need no table.
+pub fn is_for_preprocessor(word: &str) -> bool {
+    matches!(word.as_bytes(), [b'-', b'I' | b'D', _, ..])
+}
+
 pub fn is_source(path: &str) -> bool {
     const EXTENSIONS: &str = "c cc cp cpp cxx c++ cu cuf i ii s f for f77 f90 f95 f03 f08 ptx";
     path.rsplit_once('.')

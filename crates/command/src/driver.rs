@@ -1,6 +1,6 @@
 //! GCC's command line, which Clang, NVHPC and MPI wrappers follow: what of it reaches the linker.
 
-use crate::arguments::{Argument, is_among};
+use crate::arguments::{Argument, is_among, is_for_preprocessor};
 use crate::{HostLink, Invocation, Linker, Supplied, Tool, ld};
 
 /// Options whose value is a separate argument, and does not matter here.
@@ -30,6 +30,7 @@ pub fn parse(arguments: Vec<Argument>, invocation: &mut Invocation) {
         let text = argument.text;
         let (option, value) = text.split_once('=').unwrap_or((text, ""));
         match option {
+            _ if is_for_preprocessor(text) => {}
             _ if !text.starts_with('-') => for_linker.push(argument),
             _ if text.starts_with("-Wl,") => for_linker.extend(argument.split(&[',']).skip(1)),
             "-Xlinker" if value.is_empty() => for_linker.extend(rest.next()),

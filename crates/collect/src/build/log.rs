@@ -16,6 +16,8 @@ const SAMPLED_FILES: usize = 16;
 
 pub fn commands(record: &Record) -> Vec<Recorded> {
     let text = anstream::adapter::strip_str(&record.text).to_string();
+    // On a terminal, Ninja writes each line over the last.
+    let text = text.replace("\r\n", "\n").replace('\r', "\n");
     let lines = text.lines().collect_vec();
     let start = starting_directory(record.directory(), &text);
     let steps = |line: LogLine| {
@@ -45,7 +47,7 @@ fn best_directory(line: &LogLine, start: &Path) -> (usize, PathBuf) {
     let files = relative_files(&line.command);
     let stated = line.directories.iter().unique().map(|directory| start.join(directory));
     let count = |directory: PathBuf| {
-        (files.iter().filter(|file| directory.join(file).exists()).count(), directory)
+        (files.iter().filter(|file| directory.join(file).is_file()).count(), directory)
     };
     let counted = stated.chain([start.to_owned()]).map(count);
     counted.min_by_key(|(count, _)| Reverse(*count)).unwrap_or_default()

@@ -1,7 +1,7 @@
 //! Sorts the arguments of nvcc and nvlink by where they go.
 
 use crate::DeviceLink;
-use crate::arguments::{Argument, Rest, is_among};
+use crate::arguments::{Argument, Rest, is_among, is_for_preprocessor};
 
 /// Options whose value may be a separate argument, and does not matter here. A test compares
 /// them with `--help`.
@@ -78,6 +78,9 @@ impl<'a> Options<'a> {
     }
 
     fn read(&mut self, argument: Argument<'a>, rest: &mut Rest<'a>) {
+        if is_for_preprocessor(argument.text) {
+            return;
+        }
         let mut value = |names| argument.value(names, rest);
         if !argument.text.starts_with('-') {
             self.files.push(argument);
