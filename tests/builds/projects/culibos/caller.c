@@ -1,0 +1,3 @@
+int ENTRY(void);
+
+int main(void) { return ENTRY(); }

@@ -1,0 +1,6 @@
+add_executable(app main.cu)
+target_link_libraries(app PRIVATE kernels)
+set_target_properties(app PROPERTIES CUDA_SEPARABLE_COMPILATION ON)
+if(WITH_THRUST)
+  target_sources(app PRIVATE sum.cu)
+endif()

@@ -1,0 +1,1 @@
+__device__ float factor(int index) { return 1.0f + index; }

@@ -1,0 +1,3 @@
+void launch(float *x);
+
+void run_plugin(float *x) { launch(x); }

@@ -1,0 +1,3 @@
+__global__ void clear(float *x) { *x = 0; }
+
+int main() { clear<<<1, 1>>>(nullptr); }

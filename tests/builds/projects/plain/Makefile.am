@@ -1,0 +1,1 @@
+SUBDIRS = lib app

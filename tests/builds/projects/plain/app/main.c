@@ -1,0 +1,3 @@
+int solve(void);
+
+int main(void) { return solve(); }

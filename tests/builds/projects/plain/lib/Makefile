@@ -1,0 +1,2 @@
+libsolver.a: solver.o
+	ar rcs $@ $^

@@ -1,0 +1,2 @@
+noinst_LTLIBRARIES = libsolver.la
+libsolver_la_SOURCES = solver.c
