@@ -48,7 +48,7 @@ fn is_link(command: &[OsString]) -> bool {
 
 fn check(own: &[OsString], command: &[OsString]) -> io::Result<()> {
     let is_kept =
-        |option: &&OsString| !["--exec", "--quiet", "-q"].iter().any(|other| option == &other);
+        |option: &&OsString| !matches!(option.to_str(), Some("--exec" | "--quiet" | "-q"));
     let mut child = Command::new(std::env::current_exe()?)
         .args(own.iter().filter(is_kept))
         .args(["--quiet", "--"])

@@ -1,5 +1,5 @@
 //! Builds the projects of `projects/` with real build systems, toolkits and linkers, and compares
-//! what happens with what nvscan says.
+//! what happens with what nvscan says: `cargo test --test builds -- --ignored`.
 
 #[path = "../common/mod.rs"]
 mod common;

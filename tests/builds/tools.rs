@@ -22,13 +22,14 @@ fn names(inputs: &[Input]) -> Vec<String> {
 #[test]
 #[ignore = "needs the toolkits of corpus/install-toolkits.sh"]
 fn nvcc_runs_the_links_that_are_predicted() {
-    const OPTIONS: [&str; 7] = [
+    const OPTIONS: [&str; 8] = [
         "-lfoo,bar a.o -Xlinker --whole-archive b.a c.so -L x -l=baz",
         "a.o -Xlinker=-lfoo,-z,defs -Xcompiler -fPIC,-lbar,-fuse-ld=gold -shared",
         "-forward-unknown-to-host-compiler a.o -Wl,--whole-archive,-lz -fuse-ld=lld -pthread",
         "-forward-unknown-to-host-linker a.o --gc-sections",
         r"a.o -Xcompiler '-fPIC,-Wl\,-z\,defs' -cudart shared -cudadevrt none -ftz true",
-        "a.o -nodlink -cudart=none",
+        "a.o -nodlink",
+        "a.o -cudart=none",
         "a.o -dlink -dlto -lfoo",
     ];
     for (version, options) in ["12.0", "12.8", "13.2"].into_iter().cartesian_product(OPTIONS) {

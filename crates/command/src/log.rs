@@ -8,6 +8,8 @@ use crate::shell;
 
 /// How many of the directories that a build has entered are remembered.
 const MAX_DIRECTORIES: usize = 256;
+/// No system enters a longer path.
+const MAX_PATH_BYTES: usize = 4096;
 
 /// How build tools say where the next commands run. Only `make` also says when it leaves.
 const ANNOUNCEMENTS: [&str; 4] =
@@ -44,7 +46,9 @@ pub fn command_lines(log: &str) -> impl Iterator<Item = LogLine> {
                 command.push_str(next);
                 length += 1;
             }
-            if let Some(entered) = entered_directory(&command) {
+            if let Some(entered) = entered_directory(&command)
+                && entered.as_os_str().len() <= MAX_PATH_BYTES
+            {
                 directories.truncate(MAX_DIRECTORIES - 1);
                 directories.push_front(entered);
             } else if let Some(left) = directory_after(&command, "Leaving directory ") {

@@ -3,8 +3,8 @@
 use std::mem::take;
 use std::path::PathBuf;
 
-/// No system opens a longer path, so a `cd` past it fails.
-const MAX_PATH_BYTES: usize = 4096;
+/// How many times its own length a line may cost in copies of its directories.
+const MAX_GROWTH: usize = 64;
 
 /// One simple command.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -22,6 +22,7 @@ pub fn steps(line: &str) -> Vec<Step> {
     let mut words = Vec::new();
     let mut directory = PathBuf::new();
     let mut outer_directories = Vec::new();
+    let mut copied = 0;
     let mut tokens = tokens(line).unwrap_or_default().into_iter().chain([Token::Operator(';')]);
     while let Some(token) = tokens.next() {
         match token {
@@ -33,8 +34,9 @@ pub fn steps(line: &str) -> Vec<Step> {
                     words if words.len() == 2 && words[0] == "cd" => directory.push(&words[1]),
                     words => steps.push(Step { directory: directory.clone(), words }),
                 }
+                copied += directory.as_os_str().len();
                 match operator {
-                    _ if directory.as_os_str().len() > MAX_PATH_BYTES => break,
+                    _ if copied > line.len() * MAX_GROWTH => break,
                     '(' => outer_directories.push(directory.clone()),
                     ')' => directory = outer_directories.pop().unwrap_or(directory),
                     _ => {}

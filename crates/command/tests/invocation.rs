@@ -150,10 +150,16 @@ fn nvcc_reorders_its_inputs_into_one_group() {
 
 #[test]
 fn nvlink_options_reach_only_the_device_link() {
-    let line = "nvcc a.o -cudadevrt none -cudart none -Xnvlink -lfoo,-use-host-info";
-    assert_eq!(names(&host(line).inputs), "a.o");
+    let line = "nvcc a.o -cudadevrt none -Xnvlink -lfoo,-use-host-info";
+    assert_eq!(names(&host(line).inputs), "a.o -lcudart_static");
     assert_eq!(names(&device(line).inputs), "a.o -lfoo");
     assert!(device(line).has_overrides);
+}
+
+#[test]
+fn without_a_runtime_there_is_no_device_link() {
+    assert_eq!(names(&host("nvcc a.o -cudart=none").inputs), "a.o");
+    assert_eq!(parse("nvcc a.o -cudart=none").device_link, None);
 }
 
 #[test]

@@ -93,7 +93,7 @@ fn library_directories(command: &Command, search: &[String]) -> Vec<PathBuf> {
     if let Some(list) = std::env::var_os("LIBRARY_PATH").filter(|_| command.typed) {
         directories.extend(std::env::split_paths(&list));
     }
-    directories.into_iter().unique().collect()
+    directories.into_iter().unique().filter(|directory| directory.is_dir()).collect()
 }
 
 /// nvlink knows neither `-l:file` nor the system's directories, and ignores `-lname` if any of

@@ -28,18 +28,21 @@ pub fn commands(record: &Record) -> Vec<Recorded> {
     log::command_lines(&text).flat_map(steps).collect()
 }
 
-/// The log's own directory or the current one; or the one folder beside the log, such as `build`
-/// or Spack's `spack-src`, in which the commands find more of their files.
+/// The log's own directory or the current one. If the commands find no file from either, then the
+/// one folder beside the log, such as `build` or Spack's `spack-src`, from which they find most.
 fn starting_directory(own: &Path, text: &str) -> PathBuf {
     let sample = log::command_lines(text).tail(SAMPLED_COMMANDS).collect_vec();
     let found = |start: &PathBuf| -> usize {
         sample.iter().map(|line| best_directory(line, start).0).sum()
     };
+    let likely = [PathBuf::new(), own.to_owned()].into_iter().max_by_key(found);
+    if let Some(start) = likely.filter(|start| found(start) > 0) {
+        return start;
+    }
     let beside = Path::new(".").join(own).read_dir().into_iter().flatten().flatten();
     let folders = beside.map(|entry| own.join(entry.file_name())).filter(|path| path.is_dir());
-    let best_folder = folders.max_set_by_key(found).into_iter().exactly_one().ok();
-    let starts = [own.to_owned(), PathBuf::new()].into_iter().chain(best_folder);
-    starts.min_by_key(|start| Reverse(found(start))).unwrap_or_default()
+    let best = folders.max_set_by_key(found).into_iter().exactly_one().ok();
+    best.filter(|folder| found(folder) > 0).unwrap_or_else(|| own.to_owned())
 }
 
 /// The likeliest of the directories that hold most of the line's files, and how many it holds.
