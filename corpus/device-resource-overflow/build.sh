@@ -15,5 +15,5 @@ done
 
 for kernel in first second; do
     nvcc 12.8 -dc -w -arch=sm_80 -DKERNEL=$kernel src/constant.cu -o built/$kernel.o
-    nvcc 12.8 -dc -arch=sm_80 -DKERNEL=$kernel -DWEAK src/constant.cu -o built/$kernel.weak.o
+    nvcc 12.0 -dc -arch=sm_80 -DKERNEL=$kernel -DWEAK src/constant.cu -o built/$kernel.weak.o
 done

@@ -97,9 +97,9 @@ impl<'a> Project<'a> {
         let count = self.random.usize(1..=3);
         let fitting = plain.into_iter().filter(|part| self.rdc || !part.rdc).collect_vec();
         let mut parts = self.random.choose_multiple(fitting, count);
-        if self.version == "12.8" && self.chance(20) {
+        if self.version == "12.8" && self.chance(35) {
             // The later ones take seconds to link.
-            let index = if self.chance(90) { 0 } else { self.random.usize(..with_libraries.len()) };
+            let index = if self.chance(92) { 0 } else { self.random.usize(..with_libraries.len()) };
             parts.push(with_libraries[index]);
         }
         self.add_main(&parts);

@@ -96,8 +96,8 @@ impl Symbols {
 fn host_cause(line: &str, symbols: &Symbols) -> Option<&'static str> {
     let name_after = |phrases: &[&str]| {
         let rest = phrases.iter().find_map(|phrase| Some(line.split_once(phrase)?.1))?;
-        // mold puts the files before the name, and the loader puts a version after it.
-        let words = rest.split(|c: char| c.is_whitespace() || "`';,".contains(c));
+        // mold puts the files before the name, and a version may follow it.
+        let words = rest.split(|c: char| c.is_whitespace() || "`';,@".contains(c));
         words.into_iter().find(|word| !word.is_empty() && !word.contains([':', '.']))
     };
     if let Some(name) = name_after(&["multiple definition of", "duplicate symbol:"]) {
@@ -108,8 +108,12 @@ fn host_cause(line: &str, symbols: &Symbols) -> Option<&'static str> {
             "duplicate-device-symbol"
         });
     }
-    let name =
-        name_after(&["undefined reference to", "undefined symbol:", "undefined hidden symbol:"])?;
+    let name = name_after(&[
+        "undefined reference to symbol",
+        "undefined reference to",
+        "undefined symbol:",
+        "undefined hidden symbol:",
+    ])?;
     let is_in = |listing: &str| listing.lines().any(|line| line.ends_with(&format!(" {name}")));
     let is_module =
         name.starts_with("__cudaRegisterLinkedBinary") || name.starts_with("__fatbinwrap");

@@ -5,8 +5,9 @@ use std::fmt::Write;
 /// Substitutions let a short name expand without bound.
 const MAX_DEMANGLED_BYTES: usize = 1 << 16;
 
-/// `name` demangled as Rust or C++; unchanged if it is neither, or passes a limit.
+/// `name` demangled as Rust or C++; as it is written if it is neither, or passes a limit.
 pub fn demangle(name: &str) -> String {
+    let name = without_module_prefix(name).unwrap_or(name);
     let mut text = Bounded(String::new());
     let written = match rustc_demangle::try_demangle(name) {
         Ok(rust) => write!(text, "{rust:#}").is_ok(),
@@ -18,6 +19,12 @@ pub fn demangle(name: &str) -> String {
         Err(_) => false,
     };
     if written { text.0 } else { name.to_owned() }
+}
+
+/// In relocatable code, nvcc starts a `static` name with `__nv_static_<length>_<module id>_`.
+fn without_module_prefix(name: &str) -> Option<&str> {
+    let (length, rest) = name.strip_prefix("__nv_static_")?.split_once('_')?;
+    rest.get(length.parse().ok()?..)?.strip_prefix('_')
 }
 
 struct Bounded(String);

@@ -2,7 +2,7 @@ use std::cmp::Reverse;
 
 use itertools::Itertools;
 use nvscan_model::groups::{ArchLink, DeviceLink, Place};
-use nvscan_model::{Binding, Finding, Space, Suffix, SymbolKind, Version};
+use nvscan_model::{Binding, DeviceSymbol, Finding, Space, Suffix, SymbolKind, Version};
 
 use crate::Rule;
 use crate::engine::{Context, Outcome};
@@ -27,9 +27,10 @@ Compile the callee with the kernel's `-maxrregcount`, or let it be inlined. Make
 dynamic. Move constant tables to `__device__ const`.",
     reports: "\
 An error, from the call graph of each architecture. Every `__constant__` variable counts, even a
-`static` one that nothing uses; weak copies count once. The shared-memory limit of an `a` target is
-applied only up to CUDA 12.8, since 13.2 allows more. Calls through pointers are not followed, and
-registers are not known for inputs that nvlink must first compile from PTX or LTO-IR.",
+`static` one that nothing uses; weak copies count once, except in CUDA 12.0. The shared-memory limit
+of an `a` target is applied only up to CUDA 12.8, since 13.2 allows more. Calls through pointers are
+not followed, and registers are not known for inputs that nvlink must first compile from PTX or
+LTO-IR.",
     confirm: "The link runs again.",
     check,
 };
@@ -38,6 +39,8 @@ const MAX_CONSTANT_BYTES: u64 = 64 << 10;
 const MAX_SHARED_BYTES: u64 = 48 << 10;
 /// The last release known to hold `a` targets to that limit.
 const LIMITS_EVERY_TARGET: Version = Version(12, 8);
+/// The last release known to count each copy of a weak constant.
+const COUNTS_WEAK_COPIES: Version = Version(12, 0);
 
 fn check(context: &Context, outcome: &mut Outcome) {
     let links = context.groups.device_links.iter();
@@ -49,15 +52,25 @@ fn check(context: &Context, outcome: &mut Outcome) {
     }
 }
 
+/// Whether the link's toolkit is known, and no later than `release`.
+fn is_at_most(link: &DeviceLink, release: Version) -> bool {
+    link.command
+        .toolkit
+        .as_ref()
+        .and_then(|toolkit| toolkit.version)
+        .is_some_and(|own| own <= release)
+}
+
 fn total_size(places: &[Place]) -> u64 {
     places.iter().map(|place| place.symbol.size).fold(0, u64::saturating_add)
 }
 
 fn constants(link: &DeviceLink, run: &ArchLink) -> Option<Finding> {
+    let merges = |symbol: &DeviceSymbol| {
+        symbol.binding != Binding::Local && !is_at_most(link, COUNTS_WEAK_COPIES)
+    };
     let variables = (run.symbols.constants.iter().copied())
-        .unique_by(|Place { module, symbol, .. }| {
-            (&symbol.name, (symbol.binding == Binding::Local).then_some(*module))
-        })
+        .unique_by(|place| (&place.symbol.name, (!merges(place.symbol)).then_some(place.module)))
         .sorted_by_key(|place| Reverse(place.symbol.size))
         .collect_vec();
     let total = Some(total_size(&variables)).filter(|&total| total > MAX_CONSTANT_BYTES)?;
@@ -85,9 +98,8 @@ fn constants(link: &DeviceLink, run: &ArchLink) -> Option<Finding> {
 }
 
 fn call_graphs(link: &DeviceLink, run: &ArchLink) -> Option<Finding> {
-    let version = link.command.toolkit.as_ref().and_then(|toolkit| toolkit.version);
     let limits_shared_memory = run.target.arch().suffix != Some(Suffix::ArchSpecific)
-        || version.is_some_and(|version| version <= LIMITS_EVERY_TARGET);
+        || is_at_most(link, LIMITS_EVERY_TARGET);
     run.symbols.kernels.iter().find_map(|&kernel| {
         // Another kernel is launched, not called.
         let reached =

@@ -100,7 +100,8 @@ fn in_link(link: &DeviceLink, version: Version) -> Option<Finding> {
             Pick::Nothing => None,
         })?;
     let file = link.label(module);
-    let cause = format!("{file} has {kind} from CUDA {needs}, and nvlink is from CUDA {version}");
+    let cause =
+        format!("the {kind} in {file} is from CUDA {needs}, and nvlink is from CUDA {version}");
     let rebuild = format!("or build {file} again with CUDA {version}");
     let plain = format!("link with the nvcc of CUDA {needs}, {rebuild}");
     let cmake = |_: &str| {

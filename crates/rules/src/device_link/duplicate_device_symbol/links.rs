@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 use nvscan_model::groups::{Clash, DeviceLink, Groups, HostLink, Object, Place};
-use nvscan_model::{Experiment, Finding, Level, Location, Trial};
+use nvscan_model::{Experiment, Finding, Level, Location, Tool, Trial};
 
 use crate::device_link::failure;
 use crate::host_link::undefined::as_printed;
@@ -31,7 +31,8 @@ fn in_device_link(link: &DeviceLink) -> Vec<Finding> {
     let clashes = link.architectures.iter().flat_map(|run| run.symbols.clashes.iter().copied());
     let by_pair = clashes.into_group_map_by(|(_, places)| places.map(|place| place.module));
     if by_pair.is_empty() {
-        return Vec::from_iter(same_module_twice(link));
+        let is_nvcc = link.command.invocation.tool == Tool::Nvcc;
+        return Vec::from_iter(same_module_twice(link).filter(|_| is_nvcc));
     }
     let pairs = by_pair.into_iter().sorted_by_key(|(modules, _)| *modules);
     pairs.map(|(_, clashes)| between_modules(link, clashes)).collect()
@@ -89,8 +90,10 @@ fn same_module_twice(link: &DeviceLink) -> Option<Finding> {
         .duplicates_by(|(_, id)| *id)
         .next()?;
     let first = ids.clone().position(|other| other == id)?;
-    let cause =
-        format!("{} and {} are builds of the same source", link.label(first), link.label(second));
+    let cause = match [first, second].map(|module| link.label(module)) {
+        [first, second] if first == second => format!("it is given {first} twice"),
+        [first, second] => format!("{first} and {second} are builds of the same source"),
+    };
     Some(
         failure(link, &link.label(second), &cause, &["redefinition of", "Multiple definition"])
             .at([second, first].map(|module| link.location_of(module)))

@@ -15,7 +15,7 @@ pub fn with_fresh_device_link(link: &HostLink) -> Option<Fix> {
     modules.retain(|module| !module.is_runtime);
     if link.command.invocation.tool == Tool::Nvcc || modules.is_empty() {
         words.retain(|word| word != "-nodlink" && word != "--no-device-link");
-        return Some(fixes::replacing(link.command, [words]));
+        return (words != link.command.words).then(|| fixes::replacing(link.command, [words]));
     }
     let output = format!("{}.dlink.o", link.command.product());
     let device_link = device_link(link, &modules, &output)?;

@@ -2,7 +2,7 @@ mod fix;
 
 use itertools::Itertools;
 use nvscan_model::groups::{FATBIN_WRAPPER, HostLink, REGISTRATION, Undefined, registered_by};
-use nvscan_model::{Artifact, Experiment, Finding, Level, Location, Supplied, tables};
+use nvscan_model::{Artifact, Experiment, Finding, Level, Location, Supplied, Tool, tables};
 
 use self::fix::with_fresh_device_link;
 use super::host_lto_fatbin::is_hidden_by_lto;
@@ -126,7 +126,14 @@ fn unmatched(context: &Context, link: &HostLink) -> Option<Finding> {
         link.location_of(symbol.from.input)
             .label(format!("refers to {}", sources([symbol.name].into_iter())))
     });
-    let plain = "run `nvcc -dlink` over the same objects and archives as this link, and link its output too; or let nvcc do this link";
+    let plain = match link.command.invocation.tool {
+        Tool::Nvcc => {
+            "let nvcc do the device link itself: drop `-nodlink`, and any older device-link object"
+        }
+        _ => {
+            "run `nvcc -dlink` over the same objects and archives as this link, and link its output too; or let nvcc do this link"
+        }
+    };
     Some(
         undefined::in_link(link, Level::Error, "device link", &symbols, &cause)
             .at(locations.unique_by(|location: &Location| location.span.clone()))
