@@ -9,7 +9,7 @@ use crate::{DeviceLink, Input, InputName, Invocation, Tool, driver};
 pub fn parse(arguments: Vec<Argument>, invocation: &mut Invocation) {
     let mut options = Options::of(arguments);
     let is_nvcc = invocation.tool == Tool::Nvcc;
-    if is_nvcc && !options.without_cudadevrt && !options.without_device_link {
+    if is_nvcc && !options.without_cudadevrt {
         options.libraries.push(Argument::implicit("cudadevrt"));
     }
     let links = !options.files.is_empty() && (options.device_link_only || !options.stops_early);

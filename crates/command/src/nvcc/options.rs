@@ -70,7 +70,9 @@ impl<'a> Options<'a> {
         // Beside `-code`, `-arch` names only the virtual architecture.
         let named = options.architecture.filter(|_| !options.has_code_list);
         options.device.architectures.extend(named.map(str::to_owned));
-        options.without_device_link |= options.cudart == Some("none");
+        if options.cudart == Some("none") {
+            (options.without_device_link, options.without_cudadevrt) = (true, true);
+        }
         options.libdevice_directory.take_if(|_| !options.without_profile);
         if options.forwards_to_linker {
             options.for_linker.append(&mut options.unknown);
