@@ -58,9 +58,10 @@ pub fn report(scan: &Scan, config: &Config) -> Report {
         coverage: Coverage::of(scan),
         skipped: [scan.skipped.clone(), outcome.skipped].concat(),
         errors: errors(scan),
-        repository: std::env::current_dir().unwrap_or_default(),
+        repository: nvscan_collect::source::repository(scan),
         suppressed: Vec::new(),
     };
+    nvscan_collect::source::locate(&mut report.findings, scan, &report.repository);
     report.skipped.sort();
     for finding in &mut report.findings {
         finding.level =

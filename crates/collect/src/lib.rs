@@ -8,6 +8,7 @@ mod package;
 mod paths;
 mod recognise;
 mod run_paths;
+pub mod source;
 mod store;
 pub mod toolkit;
 mod walk;

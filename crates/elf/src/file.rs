@@ -154,6 +154,11 @@ impl<'a> Elf<'a> {
         self.header.e_machine(LE).0
     }
 
+    /// The input that it was parsed from.
+    pub fn bytes(&self) -> &'a [u8] {
+        self.bytes
+    }
+
     /// Every section, by index.
     pub fn sections(&self) -> &[Section<'a>] {
         &self.sections

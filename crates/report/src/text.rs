@@ -97,9 +97,10 @@ fn place(locations: &[&Location], is_first: bool) -> Vec<Element<'static>> {
         .ok()
         .filter(|_| first.is_source)
         .map_or_else(|| first.origin.to_string(), |path| path.display().to_string());
-    let Some(span) = &first.span else {
+    let Some(span) = first.span.as_ref().filter(|span| !span.text.is_empty()) else {
+        let line = first.span.iter().map(|span| format!(":{}", span.line));
         let label = first.label.iter().map(|label| format!(" ({label})"));
-        return vec![Origin::path(plain(&(path + &label.collect::<String>()))).into()];
+        return vec![Origin::path(plain(&(path + &line.chain(label).collect::<String>()))).into()];
     };
     let spans = locations.iter().flat_map(|location| &location.span).collect_vec();
     let (line, ranges) = condensed(&spans);

@@ -6,7 +6,9 @@ use itertools::Itertools;
 use rayon::prelude::*;
 
 use crate::selector::{Choice, Selector};
-use crate::{Artifact, Container, FileKind, Format, Origin, Placement, Scan, tables};
+use crate::{
+    Arch, Artifact, Container, FileKind, Format, Image, ImageKind, Origin, Placement, Scan, tables,
+};
 
 /// A program, library or fatbin file; or all the objects of a scan that has none of those.
 pub struct Product<'a> {
@@ -49,6 +51,34 @@ impl<'a> Part<'a> {
             .filter(|gpu| !gpu.embedded && self.choose(gpu.sm).is_some())
             .map(|gpu| gpu.sm)
             .collect()
+    }
+
+    /// The kind and architecture of each image.
+    pub fn built_for(&self) -> Vec<(ImageKind, Arch)> {
+        self.container.images.iter().map(|image| (image.kind, image.arch)).collect()
+    }
+
+    fn is_specialised(&self) -> bool {
+        self.container.images.iter().all(|image| image.arch.suffix.is_some())
+    }
+
+    /// Whether its kernels are called after the oldest architecture that it has, as in
+    /// `gemm_sm80` or `turing_convolution`.
+    fn names_its_architecture(&self) -> bool {
+        let Some(sm) = self.container.images.iter().map(|image| image.arch.sm).min() else {
+            return false;
+        };
+        let words = [format!("sm{sm}"), format!("sm_{sm}")]
+            .into_iter()
+            .chain(tables::gpu(sm).map(|gpu| gpu.family.to_lowercase()))
+            .collect_vec();
+        let mut kernels = self
+            .container
+            .smallest(|_| true)
+            .and_then(Image::code)
+            .into_iter()
+            .flat_map(|code| code.kernels());
+        kernels.any(|kernel| words.iter().any(|word| kernel.name.to_lowercase().contains(word)))
     }
 
     pub fn origin(&self) -> Origin {
@@ -99,30 +129,19 @@ impl<'a> Product<'a> {
     }
 
     /// Whether the parts that do not run on `sm` are narrow on purpose, with the host choosing
-    /// among them: they have only `a` or `f` targets, or others run only where they do not.
-    pub fn is_dispatched_for(&self, sm: u32) -> bool {
-        let is_plain =
-            |part: &&Part| part.container.images.iter().any(|image| image.arch.suffix.is_none());
-        if !self.parts.iter().filter(is_plain).any(|part| part.choose(sm).is_none()) {
-            return true;
-        }
-        let kinds = self.parts.iter().unique_by(|part| {
-            part.container.images.iter().map(|image| (image.kind, image.arch)).collect_vec()
-        });
-        let coverages = kinds
-            .map(Part::coverage)
-            .filter(|coverage| !coverage.is_empty())
-            .unique()
-            .collect_vec();
-        coverages.len() > 2 && coverages.iter().tuple_combinations().any(|(a, b)| a.is_disjoint(b))
+    /// among them. One file with the wrong options looks otherwise: it gives a product a second
+    /// kind of coverage, but not a third.
+    fn is_dispatched_for(&self, sm: u32) -> bool {
+        let kinds = || self.parts.iter().unique_by(|part| part.built_for());
+        kinds().all(|part| {
+            part.choose(sm).is_some() || part.is_specialised() || part.names_its_architecture()
+        }) || kinds().map(Part::coverage).filter(|coverage| !coverage.is_empty()).unique().count()
+            > 2
     }
 
     /// Whether it has nothing but `a` and `f` targets.
     pub fn is_specialised(&self) -> bool {
-        self.parts
-            .iter()
-            .flat_map(|part| &part.container.images)
-            .all(|image| image.arch.suffix.is_some())
+        self.parts.iter().all(Part::is_specialised)
     }
 
     /// Equal for builds of one library for different CUDA versions or architectures, of which a
@@ -141,7 +160,7 @@ fn parts(file: &Artifact) -> Vec<Part<'_>> {
             artifact.containers.iter().filter(move |container| match container.placement {
                 Placement::WholeProgram | Placement::DeviceLinked => true,
                 Placement::Relocatable => {
-                    !is_linked && container.images.iter().any(crate::Image::is_readable)
+                    !is_linked && container.images.iter().any(Image::is_readable)
                 }
                 Placement::Data => false,
             });

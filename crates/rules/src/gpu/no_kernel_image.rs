@@ -25,9 +25,10 @@ so one file can lack what the rest have. The usual causes are CMake's default ar
     reports: "\
 With `--gpu`, an error if a program or library has nothing for one of those GPUs, and a warning if
 only some of its files do. Kernels that are narrow on purpose are healthy: those with only `a` or
-`f` targets beside general ones, those of a library that has separate kernels per architecture, and
-a build that has a sibling for another CUDA version or architecture. A library with only `a` or `f`
-targets, in a package whose other libraries serve the GPU, is a note.
+`f` targets beside general ones, those named after their architecture, those of a library whose
+files cover three or more different sets of GPUs, and a build that has a sibling for another CUDA
+version or architecture. A library with only `a` or `f` targets,
+in a package whose other libraries serve the GPU, is a note.
 
 Without `--gpu`, a note where one file of a library covers fewer GPUs than most.
 
@@ -152,17 +153,11 @@ fn described(finding: Finding, product: &Product, parts: &[&Part]) -> Finding {
 }
 
 fn uneven(product: &Product) -> Option<Finding> {
-    let kinds = product.parts.iter().into_group_map_by(|part| {
-        part.container.images.iter().map(|image| (image.kind, image.arch)).collect_vec()
-    });
-    let by_coverage = kinds.into_values().flat_map(|parts| {
-        let coverage = parts[0].coverage();
-        parts.into_iter().map(move |part| (coverage.clone(), part))
-    });
-    let by_coverage = by_coverage.into_group_map();
-    let (usual, _) = by_coverage
-        .iter()
-        .max_by_key(|(coverage, parts)| (parts.len(), coverage.len(), *coverage))?;
+    let kinds = product.parts.iter().into_group_map_by(|part| part.built_for());
+    let counts =
+        kinds.values().map(|parts| (parts[0].coverage(), parts.len())).into_grouping_map().sum();
+    let (usual, _) =
+        counts.iter().max_by_key(|(coverage, count)| (**count, coverage.len(), *coverage))?;
     let gpus = usual
         .iter()
         .filter(|&&sm| product.support(sm).0 == Support::Partial)

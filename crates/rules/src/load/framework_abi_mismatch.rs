@@ -1,7 +1,7 @@
-use itertools::Itertools;
 use nvscan_model::groups::{Dependency, Process};
 use nvscan_model::{Finding, Level, Location, demangle};
 use rayon::prelude::*;
+use rustc_hash::FxHashSet;
 
 use crate::Rule;
 use crate::engine::{Context, Outcome};
@@ -34,17 +34,20 @@ those names. Strings of either ABI outside those namespaces are healthy.",
 };
 
 fn check(context: &Context, outcome: &mut Outcome) {
-    let extensions =
-        context.groups.processes.par_iter().filter(|process| process.direct().any(is_framework));
+    let extensions = context
+        .groups
+        .processes
+        .par_iter()
+        .filter(|process| process.direct().any(|dependency| is_framework(dependency.name)));
     outcome.findings.par_extend(extensions.filter_map(|process| {
-        against_installed(process).or_else(|| against_tag(context, process))
+        against_installed(context, process).or_else(|| against_tag(context, process))
     }));
 }
 
-fn is_framework(dependency: &Dependency) -> bool {
+fn is_framework(file_name: &str) -> bool {
     ["libtorch.", "libtorch_", "libc10.", "libc10_"]
         .iter()
-        .any(|prefix| dependency.name.starts_with(prefix))
+        .any(|prefix| file_name.starts_with(prefix))
 }
 
 fn is_frameworks(symbol: &str) -> bool {
@@ -64,22 +67,30 @@ fn uses_cxx11_strings(symbol: &str) -> Option<bool> {
     }
 }
 
-fn against_installed(process: &Process) -> Option<Finding> {
-    let symbols = process.undefined(|symbol| process.is_complete() && is_frameworks(symbol));
-    let framework = process
-        .dependencies
-        .iter()
-        .filter(|dependency| is_framework(dependency))
-        .filter_map(Dependency::file)
-        .collect_vec();
-    let (_, installed) = (symbols.first()?, framework.first()?);
+fn against_installed(context: &Context, process: &Process) -> Option<Finding> {
+    let mut symbols = process.undefined(|symbol| process.is_complete() && is_frameworks(symbol));
+    let installed = process
+        .direct()
+        .filter(|dependency| is_framework(dependency.name))
+        .find_map(Dependency::file)?;
+    // Importing torch loads all its libraries, whichever of them an extension names.
+    let folder = installed.origin.beside("");
+    let libraries =
+        context.scan.files.iter().chain(&context.scan.outside).filter(|file| {
+            is_framework(file.origin.file_name()) && file.origin.beside("") == folder
+        });
+    let offered: FxHashSet<_> = symbols.first().map(|_| {
+        libraries
+            .flat_map(|file| &file.host)
+            .flat_map(|host| host.definitions())
+            .filter(|symbol| is_frameworks(symbol))
+            .collect()
+    })?;
+    symbols.retain(|symbol| !offered.contains(symbol));
+    symbols.first()?;
+
     let own_abi = symbols.iter().find_map(|symbol| uses_cxx11_strings(symbol));
-    let mut offered = framework
-        .iter()
-        .flat_map(|file| &file.host)
-        .flat_map(|host| host.definitions())
-        .filter(|symbol| is_frameworks(symbol));
-    let reason = match (own_abi, offered.find_map(uses_cxx11_strings)) {
+    let reason = match (own_abi, offered.into_iter().filter_map(uses_cxx11_strings).max()) {
         (Some(own), Some(theirs)) if own != theirs => format!(
             "it was built with _GLIBCXX_USE_CXX11_ABI={}, and PyTorch with {}",
             u8::from(own),

@@ -147,6 +147,15 @@ fn finding(lack: &Lack, dependencies: &[Dependency]) -> Finding {
     let files = list(dependencies.iter().map(|dependency| dependency.needed_by.origin.file_name()));
     let names =
         dependencies.iter().map(|dependency| dependency.name).sorted().dedup().collect_vec();
+    let verb = if dependencies
+        .iter()
+        .map(|dependency| dependency.needed_by.origin.file_name())
+        .all_equal()
+    {
+        "needs"
+    } else {
+        "need"
+    };
     let (level, state, help) = match lack {
         Lack::Undeclared => (
             Level::Note,
@@ -165,7 +174,7 @@ fn finding(lack: &Lack, dependencies: &[Dependency]) -> Finding {
             "use a build for that CUDA major version, or depend on the one that it was built for",
         ),
     };
-    Finding::new(level, names.join(" "), format!("{files} needs {}, {state}", list(&names)))
+    Finding::new(level, names.join(" "), format!("{files} {verb} {}, {state}", list(&names)))
         .at(dependencies.iter().map(|dependency| Location::new(&dependency.needed_by.origin)))
         .symptom(format!("{}: cannot open shared object file", names[0]))
         .help(help)

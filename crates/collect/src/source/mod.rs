@@ -1,0 +1,235 @@
+//! Maps findings to the lines that a reviewer can change.
+
+mod cmake;
+mod dwarf;
+mod symbols;
+mod text;
+
+use std::cell::LazyCell;
+use std::path::{Path, PathBuf};
+
+use itertools::Itertools;
+use nvscan_model::{
+    Artifact, Compile, Finding, LinkInput, Location, Origin, Scan, Span, normalize,
+};
+use rayon::prelude::*;
+use rustc_hash::FxHashMap;
+
+use crate::file;
+
+/// How many locations of a finding are mapped.
+const MAX_LOCATIONS: usize = 8;
+
+/// A place in a source file; without a line if only the file is known.
+#[derive(Debug, Clone)]
+struct Position {
+    file: PathBuf,
+    line: Option<usize>,
+}
+
+/// The root of the repository that the scanned build was made from: that of the current
+/// directory if it holds the sources, else that of the sources.
+pub fn repository(scan: &Scan) -> PathBuf {
+    let current = std::env::current_dir().unwrap_or_default();
+    let root_of = |path: &Path| {
+        path.ancestors().find(|directory| directory.join(".git").exists()).map(Path::to_owned)
+    };
+    let of_trees = scan.trees.iter().filter_map(|tree| tree.source.as_ref()?.canonicalize().ok());
+    let of_compiles = scan.compiles.iter().take(1).filter_map(|compile| {
+        compile.directory.join(&compile.source).parent()?.canonicalize().ok()
+    });
+    let own = root_of(&current);
+    match of_trees.chain(of_compiles).next() {
+        Some(source) if !own.as_ref().is_some_and(|own| source.starts_with(own)) => {
+            root_of(&source).unwrap_or(if source.starts_with(&current) { current } else { source })
+        }
+        _ => own.unwrap_or(current),
+    }
+}
+
+/// Puts source locations before the locations in artifacts and commands that they explain.
+pub fn locate(findings: &mut [Finding], scan: &Scan, repository: &Path) {
+    if findings.is_empty() {
+        return;
+    }
+    let inputs = scan
+        .commands
+        .iter()
+        .flat_map(|command| command.inputs.host.iter().chain(&command.inputs.device));
+    let linked = inputs
+        .filter_map(LinkInput::artifact)
+        .unique_by(|file| &file.origin)
+        .flat_map(Artifact::with_members);
+    let artifacts =
+        scan.artifacts().chain(linked).map(|artifact| (&artifact.origin, artifact)).collect();
+    let sources = Sources { scan, repository, artifacts };
+    findings.par_iter_mut().for_each(|finding| {
+        let mapped =
+            finding.locations.iter().take(MAX_LOCATIONS).flat_map(|location| sources.of(location));
+        let mapped = mapped
+            .unique_by(|location| {
+                (location.origin.clone(), location.span.as_ref().map(|span| span.line))
+            })
+            .collect_vec();
+        finding.locations.splice(0..0, mapped);
+        let is_own_source = |location: &Location| {
+            location.is_source && location.origin.path.starts_with(repository)
+        };
+        finding.locations.sort_by_key(|location| {
+            (
+                !is_own_source(location),
+                location.is_source != is_own_source(location),
+                location.span.is_none(),
+            )
+        });
+    });
+}
+
+struct Sources<'a> {
+    scan: &'a Scan,
+    repository: &'a Path,
+    artifacts: FxHashMap<&'a Origin, &'a Artifact>,
+}
+
+impl Sources<'_> {
+    fn of(&self, location: &Location) -> Vec<Location> {
+        // An image's origin is its file's, with up to two more members.
+        let holder = |depth: usize| {
+            let members = location
+                .origin
+                .members
+                .get(..location.origin.members.len().checked_sub(depth)?)?
+                .to_vec();
+            self.artifacts.get(&Origin { members, ..location.origin.clone() })
+        };
+        match (0..=2).find_map(holder) {
+            Some(artifact) => self.of_artifact(artifact, location),
+            None => self.of_command(location).into_iter().collect(),
+        }
+    }
+
+    fn of_artifact(&self, artifact: &Artifact, location: &Location) -> Vec<Location> {
+        let compile = LazyCell::new(|| self.compile_of(artifact));
+        let directory = compile.map_or_else(
+            || artifact.origin.path.with_file_name(""),
+            |compile| compile.directory.clone(),
+        );
+        let resolve =
+            |path: &Path| directory.join(path).canonicalize().unwrap_or_else(|_| normalize(path));
+        let unit = compile
+            .map(|compile| PathBuf::from(&compile.source))
+            .or_else(|| symbols::main_file(artifact))
+            .map(|path| resolve(&path));
+        let unit = unit.filter(|file| self.is_own(file));
+
+        let Some(symbol) = location.symbol.as_deref() else {
+            let position = unit.map(|file| Position { file, line: None });
+            let built = || {
+                self.scan.commands.iter().find(|command| {
+                    command.product() == artifact.origin.file_name() && artifact.linked().is_some()
+                })
+            };
+            let position = position.or_else(|| cmake::target_line(self, built()?, ""));
+            return position
+                .map(|position| self.location(position, "", location.label.clone()))
+                .into_iter()
+                .collect();
+        };
+        let name = text::identifier(symbol);
+        let recorded = symbols::position(artifact, symbol)
+            .map(|position| Position { file: resolve(&position.file), ..position });
+        match (recorded, unit) {
+            (Some(position), _) if self.is_own(&position.file) => {
+                vec![self.location(position, &name, location.label.clone())]
+            }
+            (header, Some(unit)) => {
+                let written = header.is_none().then(|| text::mention(self, &unit, &name)).flatten();
+                let (own, marked) = written.map_or_else(
+                    || (text::inclusion(self, unit, symbol), ""),
+                    |written| (written, &*name),
+                );
+                let label = if marked.is_empty() {
+                    Some("compiled from here".to_owned())
+                } else {
+                    location.label.clone()
+                };
+                let header = header.map(|header| {
+                    self.location(header, &name, Some("defined in this header".to_owned()))
+                });
+                [self.location(own, marked, label)].into_iter().chain(header).collect()
+            }
+            (_, None) => Vec::new(),
+        }
+    }
+
+    fn of_command(&self, location: &Location) -> Option<Location> {
+        let span = location.span.as_ref()?;
+        let holds = |excerpt: &nvscan_model::Excerpt| {
+            excerpt.origin == location.origin
+                && (excerpt.first_line..excerpt.first_line + excerpt.text.lines().count())
+                    .contains(&span.line)
+        };
+        let position =
+            match self.scan.commands.iter().find(|command| command.excerpts.iter().any(holds)) {
+                Some(command) => cmake::target_line(self, command, &span.text[span.range.clone()])?,
+                None => {
+                    let compile =
+                        self.scan.compiles.iter().find(|compile| holds(&compile.excerpt))?;
+                    Position {
+                        file: compile.directory.join(&compile.source).canonicalize().ok()?,
+                        line: None,
+                    }
+                }
+            };
+        self.is_own(&position.file).then(|| self.location(position, "", None))
+    }
+
+    /// The command that made an object; for an archive's member, the only one for that name, or
+    /// the one of the archive's own target.
+    fn compile_of(&self, artifact: &Artifact) -> Option<&Compile> {
+        let origin = &artifact.origin;
+        if origin.members.is_empty() {
+            return self.scan.compiles.iter().find(|compile| *compile.object == *origin.path);
+        }
+        let candidates = self
+            .scan
+            .compiles
+            .iter()
+            .filter(|compile| compile.object.ends_with(origin.file_name()))
+            .unique_by(|compile| &compile.source)
+            .collect_vec();
+        let archive = origin.path.file_stem()?.to_str()?.strip_prefix("lib")?;
+        let is_own =
+            |compile: &&Compile| Origin::file(&compile.object).cmake_target() == Some(archive);
+        candidates
+            .iter()
+            .copied()
+            .find(is_own)
+            .or_else(|| candidates.into_iter().exactly_one().ok())
+    }
+
+    /// Whether a real path is the project's own, rather than a toolkit's inside its repository.
+    fn is_own(&self, file: &Path) -> bool {
+        const INSTALLED: [&str; 5] = ["site-packages", "targets", "_deps", ".pixi", ".git"];
+        file.strip_prefix(self.repository).is_ok_and(|inner| {
+            !inner.iter().any(|folder| INSTALLED.iter().any(|name| folder == *name))
+        }) && file.is_file()
+    }
+
+    /// A scanned file can name any path, so only the project's own files are ever read.
+    fn read(&self, file: &Path) -> Option<String> {
+        file.canonicalize()
+            .ok()
+            .filter(|real| self.is_own(real))
+            .and_then(|real| file::read_text(&real).ok())
+    }
+
+    fn location(&self, position: Position, marked: &str, label: Option<String>) -> Location {
+        let span = position.line.map(|line| {
+            let shown =
+                self.read(&position.file).and_then(|text| Span::of_line(&text, line, marked));
+            shown.unwrap_or(Span { line, text: String::new(), range: 0..0 })
+        });
+        Location { span, label, is_source: true, ..Location::new(&Origin::file(position.file)) }
+    }
+}
