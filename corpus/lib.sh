@@ -23,3 +23,19 @@ record() {
     mkdir -p "$1/CMakeFiles/$2.dir"
     echo "$4" >"$1/CMakeFiles/$2.dir/$3"
 }
+
+# shared FILE SOURCE OPTION...: a small shared library, from C given as text.
+shared() {
+    mkdir -p "$(dirname "$1")"
+    gcc -x c - -x none -shared -fPIC -s -Os -nostdlib -fno-asynchronous-unwind-tables \
+        -Wl,-z,noseparate-code,-z,norelro,--no-as-needed,-soname,"$(basename "$1")" -o "$1" "${@:3}" <<<"$2"
+}
+
+# wheel FOLDER NAME VERSION REQUIREMENT...: makes FOLDER an unpacked wheel.
+wheel() {
+    mkdir -p "$1/$2-$3.dist-info"
+    {
+        printf 'Metadata-Version: 2.1\nName: %s\nVersion: %s\n' "$2" "$3"
+        for requirement in "${@:4}"; do echo "Requires-Dist: $requirement"; done
+    } >"$1/$2-$3.dist-info/METADATA"
+}

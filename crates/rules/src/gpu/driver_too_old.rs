@@ -89,7 +89,7 @@ fn in_product(context: &Context, product: &Product, driver: u32) -> Option<Findi
         })
     };
     let candidates = if named.is_empty() { of_that_driver.collect() } else { named.clone() };
-    let (gpus, working): (Vec<_>, Vec<_>) =
+    let (mut gpus, working): (Vec<_>, Vec<_>) =
         (candidates.into_iter().filter(|gpu| works(product, gpu.sm).is_some())).partition(|gpu| {
             works(product, gpu.sm) == Some(false)
                 && !has_variant(context, product, |other| works(other, gpu.sm) == Some(true))
@@ -97,10 +97,13 @@ fn in_product(context: &Context, product: &Product, driver: u32) -> Option<Findi
     if named.is_empty() && !working.is_empty() {
         return None;
     }
-    let (part, choice) = gpus
-        .iter()
-        .filter_map(|gpu| most_demanding(product, gpu.sm))
-        .max_by_key(|(_, choice)| choice.floor)?;
+    // Named GPUs must all work; with none named, one would be enough.
+    let demands = gpus.iter().filter_map(|gpu| most_demanding(product, gpu.sm));
+    let (lowest, highest) = demands.minmax_by_key(|(_, choice)| choice.floor).into_option()?;
+    let (part, choice) = if named.is_empty() { lowest } else { highest };
+    gpus.retain(|gpu| {
+        most_demanding(product, gpu.sm).is_some_and(|(_, other)| other.floor == choice.floor)
+    });
     let image = Some(part.container.stored.clone())
         .filter(|_| part.container.placement == Placement::WholeProgram);
     Some(

@@ -1,0 +1,17 @@
+#!/usr/bin/env bash
+# shellcheck source=corpus/lib.sh
+source "$(dirname "$0")/../lib.sh"
+
+rm -rf built
+mkdir -p built
+# fatbin NAME VERSION OPTION...
+fatbin() {
+    nvcc "$2" -fatbin "${@:3}" ../no-kernel-image/src/mark.cu -o "built/$1.fatbin"
+}
+fatbin new-ptx 13.2 -arch=sm_80
+fatbin new-cubin 13.2 -arch=sm_90
+fatbin zstd 12.8 -gencode=arch=compute_90,code=sm_90 --compress-mode=size
+fatbin lz4 12.8 -gencode=arch=compute_90,code=sm_90 -Xfatbin=-compress-all
+
+shared built/stubs/libcuda.so.1 'int cuCtxRecordEvent(void) { return 34; }'
+shared built/libcalls.so 'int cuCtxRecordEvent(void); int run(void) { return cuCtxRecordEvent(); }' built/stubs/libcuda.so.1
