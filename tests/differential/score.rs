@@ -51,8 +51,7 @@ impl Link {
         let errors = self.rules(&["error"]);
         let is_unfounded = |rule: &String| !self.verdict.causes.contains(rule.as_str());
         match self.verdict.outcome {
-            Outcome::Sound | Outcome::DropsCode if !errors.is_empty() => Grade::FalseAlarm,
-            Outcome::DoesNotLoad if errors.iter().any(is_unfounded) => Grade::FalseAlarm,
+            _ if !self.fails() && errors.iter().any(is_unfounded) => Grade::FalseAlarm,
             Outcome::Sound if self.rules(&["warning"]).is_empty() => Grade::Right,
             Outcome::Sound => Grade::Warned,
             _ if self.agreed_cause().is_some() => Grade::Right,

@@ -1,2 +1,10 @@
 __global__ void idle() {}
-int main() { idle<<<1, 1>>>(); }
+
+// The exception tables refer to data, across the fatbins in any linker's layout.
+int main() {
+    try {
+        idle<<<1, 1>>>();
+    } catch (int code) {
+        return code;
+    }
+}

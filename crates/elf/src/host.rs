@@ -7,6 +7,9 @@ use object::read::elf::Sym;
 
 use crate::{Binding, Elf, Error};
 
+/// The version index of a global symbol that has no version.
+const UNVERSIONED: u16 = 1;
+
 /// A non-local symbol of a host file.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct HostSymbol<'a> {
@@ -18,6 +21,8 @@ pub struct HostSymbol<'a> {
     pub defined: bool,
     /// Whether it must be resolved inside the file that the link produces.
     pub hidden: bool,
+    /// Whether a linked file gives it a version.
+    pub versioned: bool,
 }
 
 impl<'a> Elf<'a> {
@@ -40,7 +45,14 @@ impl<'a> Elf<'a> {
         if globals.iter().any(|symbol| symbol.name == "__gnu_lto_slim") {
             return Ok(self.lto_tables().flat_map(lto_symbols).collect());
         }
-        let symbols = globals.into_iter().map(|symbol| HostSymbol {
+        // The version table has an entry for each symbol, and the local symbols come first.
+        let versions =
+            self.section(".gnu.version").map_or(&[][..], |section| section.data.as_chunks::<2>().0);
+        let versions = &versions[versions.len().saturating_sub(globals.len())..];
+        let symbols = globals.into_iter().enumerate().map(|(index, symbol)| HostSymbol {
+            versioned: versions
+                .get(index)
+                .is_some_and(|&version| u16::from_le_bytes(version) > UNVERSIONED),
             binding: symbol.binding,
             defined: symbol.is_defined(),
             hidden: matches!(symbol.raw.st_visibility(), elf::STV_HIDDEN | elf::STV_INTERNAL),
@@ -70,6 +82,7 @@ fn lto_symbols(mut table: &[u8]) -> impl Iterator<Item = HostSymbol<'_>> {
             },
             defined: !matches!(kind, UNDEFINED | WEAK_UNDEFINED),
             hidden: visibility >= INTERNAL,
+            versioned: false,
         })
     })
 }

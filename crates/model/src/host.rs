@@ -50,6 +50,7 @@ pub struct HostSymbol<'a> {
     pub weak: bool,
     pub defined: bool,
     pub hidden: bool,
+    pub versioned: bool,
 }
 
 /// All names share one allocation: a static library can have half a million.
@@ -116,12 +117,15 @@ impl HostCode {
             for symbol in symbols.map_err(|error| table.damage = Some(error)).unwrap_or_default() {
                 let start = table.names.len();
                 table.names.push_str(&symbol.name);
-                let (weak, defined, hidden) =
-                    (symbol.binding == Binding::Weak, symbol.defined, symbol.hidden);
-                table.symbols.push((
-                    start..table.names.len(),
-                    HostSymbol { name: "", weak, defined, hidden },
-                ));
+                let nvscan_elf::HostSymbol { binding, defined, hidden, versioned, .. } = symbol;
+                let facts = HostSymbol {
+                    name: "",
+                    weak: binding == Binding::Weak,
+                    defined,
+                    hidden,
+                    versioned,
+                };
+                table.symbols.push((start..table.names.len(), facts));
             }
             table
         })

@@ -80,6 +80,12 @@ impl<'a> DeviceLink<'a> {
         self.unknown_inputs().all(|input| input.library().is_some())
     }
 
+    /// Whether some run leaves a symbol undefined that no opaque module could define.
+    pub fn has_undefined_symbols(&self) -> bool {
+        let mut runs = self.architectures.iter().map(|run| &run.symbols);
+        runs.any(|symbols| !symbols.undefined.is_empty() && !symbols.has_opaque_module)
+    }
+
     /// Whether its output would define the registration function of module `id`.
     pub fn registers(&self, id: &str) -> bool {
         self.modules.iter().any(|module| module.id() == Some(id))

@@ -248,8 +248,10 @@ fn presumed_calls<'a>(
 ) -> Option<(usize, Vec<&'a str>)> {
     let caller = inputs.iter().position(|input| is_own_file(input) && is_unknown(input))?;
     let mut calls = Vec::new();
-    for input in &inputs[caller..] {
-        let Some((library, archive)) = input.library().zip(input.artifact()) else { continue };
+    // The calls go to the first form of a library, which may be the shared one.
+    let libraries =
+        inputs[caller..].iter().filter_map(|input| input.library().zip(input.artifact()));
+    for (library, archive) in libraries.unique_by(|(library, _)| *library) {
         if archive.format == Format::Archive && !library.needs.is_empty() {
             let is_public = |name: &&str| {
                 name.starts_with(&library.name)

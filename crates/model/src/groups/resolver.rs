@@ -212,11 +212,11 @@ impl<'a, 'c> Resolver<'a, 'c> {
         let object = Object { input, artifact, host };
         let is_shared = artifact.is_shared();
         if is_shared { &mut self.shared } else { &mut self.objects }.push(object);
-        for symbol in host.symbols() {
-            let HostSymbol { name, weak, defined, hidden } = symbol;
+        // A versioned reference is bound to one of the library's own dependencies.
+        for HostSymbol { name, weak, defined, hidden, versioned } in host.symbols() {
             if defined && !is_shared {
                 self.define(name, Definition { object, weak, hidden });
-            } else if !defined && !weak {
+            } else if !defined && !weak && !versioned {
                 self.refer(Reference { name, from: Some(object), hidden });
             }
         }

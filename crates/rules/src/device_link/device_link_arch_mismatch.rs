@@ -95,9 +95,7 @@ fn is_left_out(link: &DeviceLink, module: usize) -> bool {
 
 fn in_link(context: &Context, link: &DeviceLink) -> Option<Finding> {
     // Where a symbol is undefined as a result, that is the finding.
-    let fails = (link.architectures.iter())
-        .any(|run| !run.symbols.undefined.is_empty() && !run.symbols.has_opaque_module);
-    if fails || link.architectures_are_guessed {
+    if link.has_undefined_symbols() || link.architectures_are_guessed {
         return None;
     }
     let modules = (0..link.modules.len()).filter(|&module| is_left_out(link, module)).collect_vec();

@@ -30,7 +30,8 @@ do not say so.",
     reports: "\
 An error if the cubin, PTX or LTO-IR that nvlink would take from an input is newer than nvlink, or
 compressed in a way that it cannot read. One minor release is enough. Older inputs, and
-whole-program objects, which nvlink ignores, are healthy.
+whole-program objects, which nvlink ignores, are healthy. nvlink 12.0 prints `Uncompress failed` for
+LTO-IR of 12.8, leaves that code out, and may still exit with success.
 
 With `--cuda`, a warning for loose PTX and LTO-IR files that this release's ptxas or nvJitLink would
 reject. OptiX modules go to the driver, and are not judged.",
@@ -109,8 +110,20 @@ fn in_link(link: &DeviceLink, version: Version) -> Option<Finding> {
             "set `CMAKE_CUDA_COMPILER` to the nvcc of CUDA {needs} in a fresh build directory, {rebuild}"
         )
     };
+    let mut finding = super::failure(link, &file, &cause, &EVIDENCE);
+    // nvlink may print its error about LTO-IR, warn that it found no code, and exit with success.
+    if kind == ImageKind::LtoIr {
+        finding.message = format!(
+            "the device link of `{}` will fail or lose code: {cause}",
+            link.command.product()
+        );
+        finding
+            .experiments
+            .iter_mut()
+            .for_each(|replay| replay.symptoms.push("SM Arch".to_owned()));
+    }
     Some(
-        super::failure(link, &file, &cause, &EVIDENCE)
+        finding
             .at([link.location_of(module).label(format!("from CUDA {needs}"))])
             .symptom(symptom)
             .help(advice(link.command, plain, cmake)),
@@ -132,7 +145,7 @@ fn too_new(image: &Image, version: Version) -> Option<TooNew> {
     let symptom = match image.kind {
         ImageKind::Cubin => "nvlink fatal : Input file size does not match target '-m64'",
         ImageKind::Ptx => "Missing .version directive at start of file 'application ptx input'",
-        _ => "nvlink error : Uncompress failed",
+        _ => return newer,
     };
     let needs = newer.map_or_else(|| format!("{first_with_zstd} or later"), |newer| newer.needs);
     Some(TooNew { needs, symptom: symptom.to_owned() })
@@ -166,6 +179,7 @@ fn newer_lto_ir(ir: Version, version: Version) -> Option<TooNew> {
         .filter(|release| release.lto_ir.is_some_and(|known| known <= ir))
         .max_by_key(|release| (release.lto_ir, Reverse(release.cuda)))
         .filter(|release| release.cuda > version)?;
-    let symptom = "nvlink fatal : elfLink nvvm error".to_owned();
+    let symptom =
+        "nvlink fatal : elfLink nvvm error; or nvlink error : Uncompress failed".to_owned();
     Some(TooNew { needs: format!("{} or later", written.cuda), symptom })
 }

@@ -1,5 +1,7 @@
 mod fix;
 
+use std::sync::Arc;
+
 use itertools::Itertools;
 use nvscan_model::groups::{FATBIN_WRAPPER, HostLink, REGISTRATION, Undefined, registered_by};
 use nvscan_model::{Artifact, Experiment, Finding, Level, Location, Supplied, Tool, tables};
@@ -41,7 +43,10 @@ scanned binary or device link supplies the registration.",
 fn check(context: &Context, outcome: &mut Outcome) {
     for link in &context.groups.host_links {
         outcome.findings.extend(linked_twice(link));
-        if link.options.supplied == Supplied::Nothing && link.has_all_files() {
+        if link.options.supplied == Supplied::Nothing
+            && link.has_all_files()
+            && !fails_earlier(context, link)
+        {
             outcome.findings.extend(unmatched(context, link));
         }
     }
@@ -57,6 +62,13 @@ fn check(context: &Context, outcome: &mut Outcome) {
                 .help("run `nvcc -dlink` over its objects and link the result in; in CMake, set `CUDA_RESOLVE_DEVICE_SYMBOLS` on the target"),
         );
     }
+}
+
+/// Whether nvcc's own device link leaves a symbol undefined, so that the host link never runs.
+fn fails_earlier(context: &Context, link: &HostLink) -> bool {
+    let mut own =
+        context.groups.device_links.iter().filter(|own| Arc::ptr_eq(own.command, link.command));
+    own.any(|own| own.is_complete() && own.has_undefined_symbols())
 }
 
 fn module_id(symbol: &str) -> Option<&str> {
