@@ -103,17 +103,16 @@ fn both_linkers_confirm_strong_duplicates() {
 }
 
 fn healthy_twins_pass() {
-    for folder in ["healthy", "static-helper"] {
+    for folder in ["healthy", "static-helper", "same-parameters"] {
         let [raygen, miss] = ["raygen", "miss"].map(|name| module(&format!("{folder}/{name}.ptx")));
         let programs = vec![
             (raygen.clone(), vec!["__raygen__camera".to_owned()]),
             (miss.clone(), vec!["__miss__sky".to_owned()]),
         ];
-        for trial in [
-            Trial::Jit(miss.clone()),
-            Trial::Optix(programs),
-            Trial::DriverLink(vec![raygen, miss]),
-        ] {
+        // Only OptiX merges launch parameters that both modules define.
+        let link =
+            (folder != "same-parameters").then(|| Trial::DriverLink(vec![raygen.clone(), miss]));
+        for trial in [Trial::Jit(raygen), Trial::Optix(programs)].into_iter().chain(link) {
             let answer = try_out(trial);
             assert!(
                 !answer.failed && answer.unavailable.is_none() && answer.gpu.is_some(),

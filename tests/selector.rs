@@ -21,9 +21,9 @@ fn the_selector_agrees_with_the_recorded_driver() {
         let found = common::findings(&report(built.path(), options));
         let agrees = match error {
             "0" => found.is_empty(),
-            "209" => found == ["error no-kernel-image"],
             "222" => found == ["error driver-too-old"],
-            // The runtime's error when a program cannot be linked again does not say why.
+            "209" if file.ends_with(".fatbin") => found == ["error no-kernel-image"],
+            // The runtime's error for a program that cannot be linked again does not say why.
             _ => found.len() == 1 && found[0].starts_with("error"),
         };
         (!agrees).then(|| format!("{file}: the driver said {error}, and nvscan {found:?}"))

@@ -8,7 +8,7 @@ modules() {
     mkdir -p "$1"
     local options=("${@:3}")
     for module in raygen miss; do
-        nvcc "$2" -ptx -arch=compute_75 ${REAL:+-DWITH_CUB} "${options[@]//@/$module}" src/$module.cu -o "$1/$module.ptx"
+        nvcc "$2" -w -ptx -arch=compute_75 ${REAL:+-DWITH_CUB} "${options[@]//@/$module}" src/$module.cu -o "$1/$module.ptx"
     done
 }
 
@@ -19,6 +19,11 @@ modules cuda-13 13.2 -rdc=true -DWRAPPER=library
 modules strong-kernel 12.8 -DWRAPPER=library
 modules strong-helper 12.8 -rdc=true "${apart[@]}" -DHELPER=
 modules static-helper 12.8 -rdc=true "${apart[@]}" -DHELPER=static
+
+# Each module defines the launch parameters.
+modules same-parameters 12.8 -rdc=true "${apart[@]}" -DDEFINE_PARAMETERS
+modules stale-parameters 12.8 -rdc=true "${apart[@]}" -DDEFINE_PARAMETERS
+nvcc 12.8 -w -ptx -arch=compute_75 -rdc=true -DWRAPPER=stale -DDEFINE_PARAMETERS -DFRAMES=2 src/miss.cu -o stale-parameters/miss.ptx
 
 # The same modules as generated C arrays, and in a program.
 mkdir -p embedded program

@@ -1,4 +1,8 @@
 // What both programs include.
+#if !defined(FRAMES)
+#define FRAMES 1
+#endif
+
 #if defined(WITH_CUB)
 #include <cub/util_device.cuh>
 #else
@@ -9,9 +13,10 @@ inline void *empty_kernel() { return (void *)EmptyKernel<void>; }
 }
 #endif
 
-extern "C" {
-__constant__ float *params;
-}
+struct Params {
+    float *pixels[FRAMES];
+};
+extern "C" __constant__ Params params;
 
 #if defined(HELPER)
 HELPER __device__ __noinline__ float shade(float x) { return x * 0.5f; }

@@ -1,3 +1,7 @@
 #include "common.h"
 
-extern "C" __global__ void __miss__sky() { params[2] = shade(params[3]); }
+#if defined(DEFINE_PARAMETERS)
+__constant__ Params params;
+#endif
+
+extern "C" __global__ void __miss__sky() { params.pixels[0][2] = shade(params.pixels[0][3]); }

@@ -1,6 +1,7 @@
 #include <cstdio>
 
-extern "C" void first(int *), second(int *);
+extern "C" void first(int *);
+extern "C" void second(int *);
 
 int main() {
     int *flags, ran[2];

@@ -4,7 +4,7 @@
 //! can be compiled for it. For the result of a device link it can also link the relocatable
 //! inputs again. It never loads LTO-IR.
 
-use crate::tables::{self, Gpu};
+use crate::tables::{self, Release};
 use crate::{Artifact, Codec, Container, Image, ImageKind, Placement, Version};
 
 /// How a container runs on a GPU.
@@ -30,6 +30,8 @@ pub enum Reason {
     /// Machine code of this major CUDA version.
     MachineCode(u32),
     Zstd,
+    /// The driver must link machine code of this release.
+    Relink(Version),
     /// PTX of this ISA version.
     Ptx(Version),
 }
@@ -62,21 +64,23 @@ impl<'a> Selector<'a> {
 
     /// `None` if `container` has nothing for a GPU of architecture `sm`.
     pub fn choose(&self, container: &'a Container, sm: u32) -> Option<Choice<'a>> {
-        self.direct(container, sm).or_else(|| {
-            let inputs = self.file.containers.iter().filter(|input| {
-                input.placement == Placement::Relocatable
-                    && container.placement == Placement::DeviceLinked
-            });
+        if container.placement != Placement::DeviceLinked {
+            return self.direct(container, sm);
+        }
+        // A link for an architecture that its inputs lack has none of their kernels.
+        self.direct(container, sm).filter(|_| container.has_kernels()).or_else(|| {
+            let inputs = self
+                .file
+                .containers
+                .iter()
+                .filter(|input| input.placement == Placement::Relocatable);
             let choices: Option<Vec<_>> = inputs.map(|input| self.direct(input, sm)).collect();
-            choices?
-                .into_iter()
-                .max_by_key(|choice| choice.floor)
-                .map(|choice| Choice { is_jit: true, ..choice })
+            choices?.into_iter().map(relinked).max_by_key(|choice| choice.floor)
         })
     }
 
     fn direct(&self, container: &'a Container, sm: u32) -> Option<Choice<'a>> {
-        let is_embedded = tables::gpu(sm).is_some_and(|gpu: &Gpu| gpu.embedded);
+        let is_embedded = tables::gpu(sm).is_some_and(|gpu| gpu.embedded);
         let cubin = container
             .best(ImageKind::Cubin, sm)
             .filter(|cubin| !is_embedded || cubin.arch.sm == sm);
@@ -87,14 +91,8 @@ impl<'a> Selector<'a> {
     /// What `image` asks of the driver.
     pub fn floor(&self, image: &Image) -> Floor {
         let own = if image.kind == ImageKind::Ptx {
-            // PTX newer than the table needs at least the newest driver in it.
-            let known = tables::releases().iter().filter(|release| release.driver.is_some());
-            let release = known
-                .clone()
-                .find(|release| release.ptx >= image.version)
-                .or(known.clone().next_back());
             Floor {
-                driver: release.and_then(|release| release.driver).unwrap_or(0),
+                driver: driver_for(|release| release.ptx >= image.version),
                 reason: Reason::Ptx(image.version),
             }
         } else {
@@ -119,3 +117,28 @@ impl<'a> Selector<'a> {
 }
 
 const ABI_8: Version = Version(1, 8);
+
+/// The driver of the first release that `is_new_enough`. Past the table, that is at least its last.
+fn driver_for(is_new_enough: impl Fn(&Release) -> bool) -> u32 {
+    let mut known = tables::releases().iter().filter(|release| release.driver.is_some());
+    known
+        .clone()
+        .find(|release| is_new_enough(release))
+        .or(known.next_back())
+        .and_then(|release| release.driver)
+        .unwrap_or(0)
+}
+
+/// Like nvlink, the driver's linker refuses cubins from a later release than its own.
+fn relinked(input: Choice) -> Choice {
+    let release = (!input.is_jit).then(|| input.image.code()?.toolkit).flatten();
+    let floor = release.map(|cuda| Floor {
+        driver: driver_for(|release| release.cuda >= cuda),
+        reason: Reason::Relink(cuda),
+    });
+    Choice {
+        is_jit: true,
+        floor: floor.map_or(input.floor, |floor| floor.max(input.floor)),
+        ..input
+    }
+}

@@ -7,6 +7,8 @@
 use std::ffi::{CString, c_char, c_int, c_uint, c_void};
 use std::ptr::{null, null_mut};
 
+use nvscan_ptx::{Declaration, Kind, Linkage, Module, Space};
+
 use super::driver::Driver;
 use super::{Verdict, c_functions, text_in};
 
@@ -171,9 +173,13 @@ impl Optix {
         else {
             return Err("OptiX lacks a function".to_owned());
         };
+        let parameters = modules.iter().find_map(|text| launch_parameters(text));
         let options = PipelineOptions {
             payload_values: 32,
             attribute_values: 8,
+            launch_parameters_name: parameters
+                .as_ref()
+                .map_or(0, |name| name.as_ptr().expose_provenance()),
             ..PipelineOptions::default()
         };
         let named = modules
@@ -238,4 +244,16 @@ fn create(
         0 => Ok(made),
         code => Err(format!("{}\n{name}: error {code}", text_in(&log))),
     }
+}
+
+/// The program names its launch parameters to OptiX. They are taken to be the first constant
+/// that a module shares under a C name.
+fn launch_parameters(text: &[u8]) -> Option<CString> {
+    let text = String::from_utf8_lossy(text);
+    let is_parameters = |declaration: &Declaration| {
+        declaration.kind == Kind::Variable(Space::Constant)
+            && declaration.linkage != Linkage::Internal
+            && !declaration.name.starts_with("_Z")
+    };
+    CString::new(Module::parse(&text).ok()?.declarations.into_iter().find(is_parameters)?.name).ok()
 }

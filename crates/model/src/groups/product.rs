@@ -164,11 +164,21 @@ fn parts(file: &Artifact) -> Vec<Part<'_>> {
                 }
                 Placement::Data => false,
             });
-        loaded.filter(|container| container.has_kernels()).map(move |container| Part {
-            artifact,
-            container,
-            selector,
-        })
+        let any_with_kernels = move |placement| {
+            artifact
+                .containers
+                .iter()
+                .any(|other| other.placement == placement && other.has_kernels())
+        };
+        // An empty device link stands for its inputs, unless another link has taken them.
+        let stands_for_inputs = move |container: &Container| {
+            container.placement == Placement::DeviceLinked
+                && !any_with_kernels(Placement::DeviceLinked)
+                && any_with_kernels(Placement::Relocatable)
+        };
+        loaded
+            .filter(move |container| container.has_kernels() || stands_for_inputs(container))
+            .map(move |container| Part { artifact, container, selector })
     };
     members.into_par_iter().flat_map_iter(of_member).collect()
 }

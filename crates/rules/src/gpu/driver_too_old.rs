@@ -139,6 +139,13 @@ fn finding(
                 ),
             },
         ),
+        Reason::Relink(cuda) => (
+            format!(
+                "it was device-linked for other GPUs, so the driver must link its CUDA {cuda} code again"
+            ),
+            "no kernel image is available for execution on the device (209)",
+            "repeat the `-gencode` options at the link step".to_owned(),
+        ),
         Reason::Zstd => (
             "its device code is compressed with zstd".to_owned(),
             "device kernel image is invalid (200)",
