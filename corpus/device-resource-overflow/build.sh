@@ -12,6 +12,7 @@ nvcc 12.8 -dc "${targets[@]}" src/tile.cu -o built/tile.o
 for bytes in 24576 24580; do
     nvcc 12.8 -dc "${targets[@]}" -DBYTES=$bytes src/stage.cu -o built/stage$bytes.o
 done
+nvcc 12.8 -dc -gencode=arch=compute_80,code=compute_80 -DBYTES=24580 src/stage.cu -o built/stage.ptx.o
 
 for kernel in first second; do
     nvcc 12.8 -dc -w -arch=sm_80 -DKERNEL=$kernel src/constant.cu -o built/$kernel.o

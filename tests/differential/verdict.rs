@@ -26,9 +26,10 @@ pub struct Verdict {
 const LOAD: &str =
     r#"LD_LIBRARY_PATH=.$(printf ':%s' "$NVSCAN_CACHE"/toolkits/*/lib) ldd -r ./out"#;
 
-const MESSAGES: [(&str, &str); 19] = [
+const MESSAGES: [(&str, &str); 20] = [
     ("is referenced by DSO", "static-link-order"),
     ("isn't defined", "local-kernel-stub"),
+    ("is not defined locally", "local-kernel-stub"),
     ("Undefined reference to", "unresolved-device-symbol"),
     ("Multiple definition of", "duplicate-device-symbol"),
     ("symbol multiply defined", "duplicate-device-symbol"),

@@ -329,8 +329,8 @@ impl Writer<'_> {
         arguments.extend(self.linker_choice(link));
         arguments.extend(self.for_compiler("-fno-lto").filter(|_| link.without_lto));
         arguments.extend((link.output_kind == OutputKind::Shared).then(|| "-shared".to_owned()));
-        arguments.extend(is_nvcc.then(|| "--cudart=none".to_owned()));
-        arguments.extend((is_nvcc && device_link.is_none()).then(|| "--no-device-link".to_owned()));
+        // This also turns nvcc's device link off.
+        arguments.extend((is_nvcc && device_link.is_none()).then(|| "--cudart=none".to_owned()));
         let flags = [
             (true, "--no-undefined"),
             (link.collects_sections, "--gc-sections"),

@@ -59,9 +59,23 @@ fn symbol(declaration: &Declaration) -> DeviceSymbol {
         },
         defined: declaration.is_definition(),
         size,
-        resources: Resources::default(),
+        resources: Resources {
+            shared: declaration.body.map_or(0, shared_bytes),
+            ..Resources::default()
+        },
         text_offset: Some(declaration.offset),
     }
+}
+
+/// The bytes of the arrays that a body declares as `.shared .align 4 .b8 name[1024];`.
+fn shared_bytes(body: &str) -> u64 {
+    let size = |start: usize| {
+        let declaration = body[start..].split_terminator([';', '.']).nth(3)?;
+        declaration.strip_prefix("b8 ")?.split_once('[')?.1.strip_suffix(']')?.parse().ok()
+    };
+    memchr::memmem::find_iter(body.as_bytes(), ".shared .align")
+        .filter_map(size)
+        .fold(0, u64::saturating_add)
 }
 
 pub fn bodies(bytes: &[u8], code: &Code) -> Option<Bodies> {

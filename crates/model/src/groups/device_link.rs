@@ -8,7 +8,7 @@ use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 
 use super::{DeviceSymbols, Module, Pick, Place, Target, registered_by};
-use crate::{Arch, Artifact, Command, Format, LinkInput, Location, Placement, tables};
+use crate::{Arch, Artifact, Command, Format, LinkInput, Location, Placement, Tool, tables};
 
 pub struct DeviceLink<'a> {
     pub command: &'a Arc<Command>,
@@ -36,7 +36,10 @@ impl<'a> DeviceLink<'a> {
     pub(super) fn of(command: &'a Arc<Command>) -> Option<Self> {
         let options = command.invocation.device_link.as_ref()?;
         let inputs = &command.inputs.device[..];
-        let linked_ids = linked_ids(inputs);
+        // nvlink looks for earlier device links only when it writes registration code.
+        let registers = command.invocation.tool == Tool::Nvcc
+            || command.words.iter().any(|word| word.contains("-register-link-binaries"));
+        let linked_ids = if registers { linked_ids(inputs) } else { FxHashSet::default() };
         let (already_linked, modules): (Vec<_>, Vec<_>) = Module::all_in(inputs)
             .into_iter()
             .partition(|module| module.id().is_some_and(|id| linked_ids.contains(id)));

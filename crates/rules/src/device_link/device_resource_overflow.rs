@@ -2,7 +2,7 @@ use std::cmp::Reverse;
 
 use itertools::Itertools;
 use nvscan_model::groups::{ArchLink, DeviceLink, Place};
-use nvscan_model::{Binding, DeviceSymbol, Finding, Space, Suffix, SymbolKind, Version};
+use nvscan_model::{Binding, DeviceSymbol, Finding, ImageKind, Space, Suffix, SymbolKind, Version};
 
 use crate::Rule;
 use crate::engine::{Context, Outcome};
@@ -61,8 +61,8 @@ fn is_at_most(link: &DeviceLink, release: Version) -> bool {
         .is_some_and(|own| own <= release)
 }
 
-fn total_size(places: &[Place]) -> u64 {
-    places.iter().map(|place| place.symbol.size).fold(0, u64::saturating_add)
+fn sum(sizes: impl Iterator<Item = u64>) -> u64 {
+    sizes.fold(0, u64::saturating_add)
 }
 
 fn constants(link: &DeviceLink, run: &ArchLink) -> Option<Finding> {
@@ -73,7 +73,8 @@ fn constants(link: &DeviceLink, run: &ArchLink) -> Option<Finding> {
         .unique_by(|place| (&place.symbol.name, (!merges(place.symbol)).then_some(place.module)))
         .sorted_by_key(|place| Reverse(place.symbol.size))
         .collect_vec();
-    let total = Some(total_size(&variables)).filter(|&total| total > MAX_CONSTANT_BYTES)?;
+    let total = Some(sum(variables.iter().map(|place| place.symbol.size)))
+        .filter(|&total| total > MAX_CONSTANT_BYTES)?;
     let largest = &variables[..variables.len().min(3)];
     let cause = format!(
         "its `__constant__` data adds up to {total} bytes, and the limit is {MAX_CONSTANT_BYTES}"
@@ -144,22 +145,31 @@ fn registers(link: &DeviceLink, kernel: Place, reached: &[Place]) -> Option<Find
     )
 }
 
+/// In a cubin every shared array is a symbol; PTX declares some within a function's body.
+fn shared_bytes(Place { symbol, image, .. }: &Place) -> u64 {
+    match symbol.kind {
+        SymbolKind::Variable(Space::Shared) if symbol.defined => symbol.size,
+        _ if image.kind == ImageKind::Ptx => symbol.resources.shared,
+        _ => 0,
+    }
+}
+
 fn shared_memory(link: &DeviceLink, kernel: Place, reached: &[Place]) -> Option<Finding> {
     const HELP: &str = "shrink the arrays, or make them one `extern __shared__` array and raise `cudaFuncAttributeMaxDynamicSharedMemorySize`";
-    let arrays = (reached.iter().copied())
-        .filter(|place| {
-            place.symbol.defined && place.symbol.kind == SymbolKind::Variable(Space::Shared)
-        })
+    let arrays = reached
+        .iter()
+        .map(|place| (place.module, shared_bytes(place)))
+        .filter(|(_, bytes)| *bytes > 0)
         .collect_vec();
-    let total = Some(total_size(&arrays)).filter(|&total| total > MAX_SHARED_BYTES)?;
+    let total = Some(sum(arrays.iter().map(|(_, bytes)| *bytes)))
+        .filter(|&total| total > MAX_SHARED_BYTES)?;
     let kernel_name = &*kernel.symbol.name;
     let cause = format!(
         "{} and its callees declare {total} bytes of shared memory, and the limit is {MAX_SHARED_BYTES}",
         name(kernel_name)
     );
-    let locations = arrays.iter().map(|array| {
-        link.location_of(array.module).label(format!("declares {} bytes", array.symbol.size))
-    });
+    let locations = (arrays.iter())
+        .map(|(module, bytes)| link.location_of(*module).label(format!("declares {bytes} bytes")));
     let symptom = format!(
         "nvlink error : Entry function '{}' uses too much shared data ({total:#x} bytes, {MAX_SHARED_BYTES:#x} max)",
         shorten(kernel_name)
