@@ -1,11 +1,13 @@
 //! Writes to stdout, stderr and files. A file is replaced whole or not at all.
 
+use std::fs::File;
 use std::io::{self, Write};
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 use std::sync::Mutex;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, anyhow};
+use nvscan_collect::cause;
 use nvscan_model::Skipped;
 use nvscan_report::plain;
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM, SIGXFSZ};
@@ -43,31 +45,32 @@ pub fn complain(message: &str) {
 }
 
 pub fn write(path: &Path, text: &str) -> Result<()> {
-    let write = || -> io::Result<()> {
-        let existing = path.metadata().ok();
-        // A device or a pipe, such as /dev/stdout, must be written to and not replaced.
-        if existing.as_ref().is_some_and(|existing| !existing.is_file()) {
-            return std::fs::write(path, text);
-        }
-        let target = path.canonicalize().unwrap_or_else(|_| path.to_owned());
-        let permissions =
-            existing.map_or(PermissionsExt::from_mode(0o666), |existing| existing.permissions());
-        let _writing = WRITING.lock();
-        let mut file = tempfile::Builder::new()
-            .prefix(".nvscan-")
-            .permissions(permissions)
-            .tempfile_in(target.with_file_name("."))?;
-        file.as_file_mut().write_all(text.as_bytes())?;
-        file.as_file().sync_all()?;
-        file.persist(target).map(drop).map_err(|failure| failure.error)
-    };
-    write().map_err(|error| {
-        anyhow::anyhow!(
-            "{}: cannot be written: {}",
-            path.display(),
-            error.to_string().split(" (os error").next().unwrap_or_default()
-        )
-    })
+    // A device, a pipe, or whatever /dev/stdout leads to must be written to and not replaced.
+    let is_stream = path.metadata().is_ok_and(|existing| !existing.is_file())
+        || ["/dev/stdout", "/dev/stderr", "/dev/fd", "/proc"]
+            .iter()
+            .any(|name| path.starts_with(name));
+    let written = if is_stream { append(path, text) } else { replace(path, text) };
+    written.map_err(|error| anyhow!("{}: cannot be written: {}", path.display(), cause(&error)))
+}
+
+fn append(path: &Path, text: &str) -> io::Result<()> {
+    File::options().append(true).open(path)?.write_all(text.as_bytes())
+}
+
+fn replace(path: &Path, text: &str) -> io::Result<()> {
+    let target = path.canonicalize().unwrap_or_else(|_| path.to_owned());
+    let _writing = WRITING.lock();
+    let mut file = tempfile::Builder::new()
+        .prefix(".nvscan-")
+        .permissions(PermissionsExt::from_mode(0o666))
+        .tempfile_in(target.with_file_name("."))?;
+    if let Ok(existing) = target.metadata() {
+        file.as_file().set_permissions(existing.permissions())?;
+    }
+    file.as_file_mut().write_all(text.as_bytes())?;
+    file.as_file().sync_all()?;
+    file.persist(target).map(drop).map_err(|failure| failure.error)
 }
 
 /// Makes Ctrl-C and its like wait for a file that is being written, and end what `--confirm`

@@ -1,7 +1,8 @@
 //! Reads regular files. FIFOs and devices are refused before they are opened.
 
-use std::fs::File;
+use std::fs::{File, Metadata};
 use std::io::{self, Read};
+use std::os::unix::fs::OpenOptionsExt;
 use std::path::Path;
 
 use bytes::Bytes;
@@ -12,23 +13,25 @@ pub const HEAD_BYTES: usize = 16 << 10;
 /// The largest build file or log that is read: 1 GiB.
 const MAX_TEXT_BYTES: u64 = 1 << 30;
 
-fn open(path: &Path) -> io::Result<(File, u64)> {
+fn open(path: &Path) -> io::Result<(File, Metadata)> {
     let metadata = path.metadata()?;
     if !metadata.is_file() {
         return Err(io::Error::other("it is not a regular file"));
     }
-    Ok((File::open(path)?, metadata.len()))
+    // Should a FIFO have taken its place by now, this does not wait for a writer.
+    Ok((File::options().read(true).custom_flags(libc::O_NONBLOCK).open(path)?, metadata))
 }
 
 /// The whole file, if `wanted` says so of its start.
 pub fn read_if(path: &Path, wanted: impl FnOnce(&[u8]) -> bool) -> io::Result<Option<Bytes>> {
-    let (file, size) = open(path)?;
+    let (file, metadata) = open(path)?;
+    let size = metadata.len();
     let mut head = Vec::with_capacity(HEAD_BYTES.min(size as usize));
     (&file).take(head.capacity() as u64).read_to_end(&mut head)?;
     match wanted(&head) {
         false => Ok(None),
         true if head.len() as u64 == size => Ok(Some(head.into())),
-        true => crate::mapping::map(&file, path).map(Some),
+        true => crate::mapping::map_watched(&file, path, &metadata).map(Some),
     }
 }
 
@@ -38,8 +41,8 @@ pub fn read(path: &Path) -> io::Result<Bytes> {
 
 /// A text file, without its byte order mark.
 pub fn read_text(path: &Path) -> io::Result<String> {
-    let (file, size) = open(path)?;
-    if size > MAX_TEXT_BYTES {
+    let (file, metadata) = open(path)?;
+    if metadata.len() > MAX_TEXT_BYTES {
         return Err(io::Error::other("it is past the limit of 1 GiB for a text file"));
     }
     let mut bytes = Vec::new();
@@ -48,7 +51,11 @@ pub fn read_text(path: &Path) -> io::Result<String> {
 }
 
 /// The cause of `error`, without its number.
+pub fn cause(error: &io::Error) -> String {
+    error.to_string().split(" (os error").next().unwrap_or_default().to_owned()
+}
+
+/// What to say of a file that gave `error`.
 pub fn describe(error: &io::Error) -> String {
-    let text = error.to_string();
-    format!("cannot be read: {}", text.split(" (os error").next().unwrap_or_default())
+    format!("cannot be read: {}", cause(error))
 }

@@ -2,7 +2,9 @@
 //! files, and it runs and loads nothing from them.
 
 mod build;
+mod expansion;
 mod file;
+mod harvest;
 mod mapping;
 mod package;
 mod paths;
@@ -17,13 +19,13 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use nvscan_model::{Origin, Scan, Skipped, Toolkit};
+use nvscan_model::{Origin, Scan, Skipped, Toolkit, contain_panic};
 use rayon::prelude::*;
 
 pub use crate::build::programs::on_path;
-pub use crate::file::read_text;
+pub use crate::file::{cause, read_text};
+use crate::harvest::Harvest;
 pub use crate::mapping::shrunken_files;
-use crate::package::Harvest;
 use crate::paths::Paths;
 use crate::store::Store;
 
@@ -52,7 +54,9 @@ pub fn scan(roots: &[PathBuf], options: Options) -> Scan {
 
     let done = AtomicUsize::new(0);
     let read = |entry: &walk::Entry| {
-        let harvest = read_entry(entry, Origin::file(paths.shown(&entry.real)));
+        let origin = Origin::file(paths.shown(&entry.real));
+        let harvest = (contain_panic(|| read_entry(entry, &origin)).flatten())
+            .unwrap_or_else(|reason| Harvest::problem(Skipped::new(&origin, reason), true));
         (options.progress)(done.fetch_add(1, Ordering::Relaxed) + 1, entries.len());
         harvest
     };
@@ -86,14 +90,18 @@ pub fn scan(roots: &[PathBuf], options: Options) -> Scan {
     scan
 }
 
-fn read_entry(entry: &walk::Entry, origin: Origin) -> Harvest {
-    match file::read_if(&entry.real, |head| package::is_wanted(&origin, head)) {
-        Ok(None) => Harvest::default(),
-        Ok(Some(bytes)) => package::read(&origin, &bytes, entry.real.parent(), entry.is_named),
-        Err(error) => Harvest::problem(
-            Skipped::new(&Origin::file(&entry.path), file::describe(&error)),
-            entry.is_named,
-        ),
+/// An error is the limit that the file as a whole is past.
+fn read_entry(entry: &walk::Entry, origin: &Origin) -> Result<Harvest, String> {
+    match file::read_if(&entry.real, |head| package::is_wanted(origin, head)) {
+        Ok(None) => Ok(Harvest::default()),
+        Ok(Some(bytes)) => {
+            let harvest = package::read(origin, &bytes, entry.real.parent(), entry.is_named);
+            expansion::check(&harvest.files, bytes.len()).map(|()| harvest)
+        }
+        Err(error) => {
+            let problem = Skipped::new(&Origin::file(&entry.path), file::describe(&error));
+            Ok(Harvest::problem(problem, entry.is_named))
+        }
     }
 }
 

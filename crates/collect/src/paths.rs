@@ -1,32 +1,52 @@
 //! Gives each file one name, whichever way it was reached.
 
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use nvscan_model::normalize;
+use rustc_hash::FxHashMap;
 
-/// The scan's roots, each by its real path and as the user wrote it.
-pub struct Paths(Vec<(PathBuf, PathBuf)>);
+/// The scan's roots.
+pub struct Paths {
+    /// By its real path, each root's place among them and how the user wrote it.
+    roots: FxHashMap<OsString, (usize, PathBuf)>,
+    current: Option<PathBuf>,
+}
+
+/// `root`, which leads to `real`, in its shortest spelling.
+fn shortened(root: &Path, real: &Path) -> PathBuf {
+    let short = normalize(root);
+    // Dropping `..` changes the meaning of a path that goes through a link.
+    let is_same = Path::new(".").join(&short).canonicalize().is_ok_and(|same| same == real);
+    if is_same { short } else { root.to_owned() }
+}
 
 impl Paths {
     pub fn new(roots: &[PathBuf]) -> Self {
-        let written = roots.iter().map(PathBuf::as_path).chain([Path::new(".")]);
-        let pair = |root: &Path| {
+        let entry = |(place, root): (usize, &PathBuf)| {
             let real = root.canonicalize().ok()?;
-            // Dropping `..` changes the meaning of a path that goes through a link.
-            let short = Some(normalize(root)).filter(|short| {
-                Path::new(".").join(short).canonicalize().is_ok_and(|same| same == real)
-            });
-            Some((real, short.unwrap_or_else(|| root.to_owned())))
+            let written = shortened(root, &real);
+            Some((real.into_os_string(), (place, written)))
         };
-        Self(written.filter_map(pair).collect())
+        // Of two spellings of one root, the first is inserted last, and stays.
+        let roots = roots.iter().enumerate().rev().filter_map(entry).collect();
+        Self { roots, current: Path::new(".").canonicalize().ok() }
+    }
+
+    /// The first root that holds `real`: its real path, and how it was written.
+    fn root_of<'a>(&'a self, real: &'a Path) -> Option<(&'a Path, &'a Path)> {
+        let holders =
+            real.ancestors().filter_map(|root| Some((self.roots.get(root.as_os_str())?, root)));
+        holders.min_by_key(|((place, _), _)| place).map(|((_, written), root)| (root, &**written))
     }
 
     /// The name of the file at `real`: from a root or the current directory if it lies there.
     pub fn shown(&self, real: &Path) -> PathBuf {
-        let within = |(root, written): &(PathBuf, PathBuf)| {
+        let root = self.root_of(real).or_else(|| Some((self.current.as_deref()?, Path::new(""))));
+        let within = |(root, written): (&Path, &Path)| {
             Some(written.iter().chain(real.strip_prefix(root).ok()?).collect())
         };
-        self.0.iter().find_map(within).unwrap_or_else(|| real.to_owned())
+        root.and_then(within).unwrap_or_else(|| real.to_owned())
     }
 
     /// Likewise for any path, whose file need not exist.
@@ -40,8 +60,6 @@ impl Paths {
 
     /// Whether `real` lies in a root.
     pub fn is_scanned(&self, real: &Path) -> bool {
-        self.0
-            .split_last()
-            .is_some_and(|(_current, roots)| roots.iter().any(|(root, _)| real.starts_with(root)))
+        self.root_of(real).is_some()
     }
 }

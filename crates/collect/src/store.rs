@@ -4,23 +4,25 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use itertools::Itertools;
-use nvscan_model::{Artifact, Origin};
+use nvscan_model::{Artifact, Origin, contain_panic};
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
-use crate::file;
 use crate::paths::Paths;
 use crate::recognise::{self, Depth};
+use crate::{expansion, file};
 
 pub struct Store<'a> {
     pub paths: &'a Paths,
     by_real_path: FxHashMap<PathBuf, Arc<Artifact>>,
 }
 
-/// The file at `path`, if it is recognised, read as far as a linker or the loader would.
+/// The file at `path`, if it is recognised and within limits, read as far as a linker or the loader would.
 fn load(path: &Path, origin: &Origin) -> Option<Arc<Artifact>> {
     let bytes = file::read_if(path, recognise::is_candidate).ok()??;
-    recognise::artifact(origin, &bytes, Depth::ForLinking, path.parent()).map(Arc::new)
+    let read = || recognise::artifact(origin, &bytes, Depth::ForLinking, path.parent());
+    let files = [Arc::new(contain_panic(read).ok()??)];
+    expansion::check(&files, bytes.len()).ok().and(files.into_iter().next())
 }
 
 impl<'a> Store<'a> {

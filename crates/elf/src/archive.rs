@@ -6,6 +6,7 @@ use std::borrow::Cow;
 use object::read::archive::ArchiveFile;
 
 use crate::Error;
+use crate::budget::Budget;
 
 /// A file in an archive.
 #[derive(Debug, Clone)]
@@ -40,9 +41,10 @@ pub fn members(bytes: &[u8]) -> (Vec<Member<'_>>, Option<Error>) {
 }
 
 fn read_ar<'a>(bytes: &'a [u8], members: &mut Vec<Member<'a>>) -> Result<(), Error> {
+    let mut names = Budget::of(bytes, "names");
     for member in ArchiveFile::parse(bytes)?.members() {
         let member = member?;
-        let name = String::from_utf8_lossy(member.name());
+        let name = String::from_utf8_lossy(names.spend(member.name())?);
         let data = member.data(bytes).map_err(|_| cut_short(&name, member.file_range().0))?;
         members.push(Member { name, data: (!member.is_thin()).then_some(data) });
     }
@@ -50,10 +52,9 @@ fn read_ar<'a>(bytes: &'a [u8], members: &mut Vec<Member<'a>>) -> Result<(), Err
 }
 
 fn read_tar<'a>(bytes: &'a [u8], members: &mut Vec<Member<'a>>) -> Result<(), Error> {
-    let damaged = |error: std::io::Error| Error { offset: None, problem: error.to_string() };
     let mut archive = tar::Archive::new(std::io::Cursor::new(bytes));
-    for entry in archive.entries_with_seek().map_err(damaged)? {
-        let entry = entry.map_err(damaged)?;
+    for entry in archive.entries_with_seek().map_err(Error::new)? {
+        let entry = entry.map_err(Error::new)?;
         let name = String::from_utf8_lossy(&entry.path_bytes()).into_owned();
         let start = entry.raw_file_position();
         let data = bytes.get(start as usize..).and_then(|rest| rest.get(..entry.size() as usize));

@@ -15,6 +15,8 @@ const SHARED: u8 = 0x40;
 const CONSTANT: u8 = 0x80;
 /// `st_type` of a variable in a relocatable cubin.
 const CUDA_OBJECT: u8 = 13;
+/// The section in which each tool records its release and its arguments.
+const TOOL_NOTES: &str = ".note.nv.tkinfo";
 
 /// A cubin.
 #[derive(Debug, Clone)]
@@ -80,30 +82,25 @@ impl<'a> Cubin<'a> {
 
     /// What the ELF header alone says of a cubin, which then has no sections.
     pub fn from_header(header: &'a [u8]) -> Option<Self> {
-        Elf::from_header(header).filter(|_| Self::is_cubin(header)).map(|elf| Self { elf })
+        let elf = Elf::from_header(header).filter(|_| Self::is_cubin(header))?;
+        let entry_size = usize::from(elf.header.e_shentsize(LE));
+        (entry_size == size_of::<elf::SectionHeader64<LE>>()).then_some(Self { elf })
     }
 
     /// The cubin itself, without whatever followed it in the input.
     pub fn bytes(&self) -> &'a [u8] {
-        let header = self.elf.header;
+        let (header, sections) = (self.elf.header, self.elf.sections());
+        let table = |offset, count, entry_size| (offset, count * u64::from(entry_size));
         let tables = [
-            (
-                header.e_shoff(LE),
-                self.elf.sections().len() as u64 * u64::from(header.e_shentsize(LE)),
-            ),
-            (header.e_phoff(LE), u64::from(header.e_phnum(LE)) * u64::from(header.e_phentsize(LE))),
+            table(header.e_shoff(LE), sections.len() as u64, header.e_shentsize(LE)),
+            table(header.e_phoff(LE), header.e_phnum(LE).into(), header.e_phentsize(LE)),
         ];
-        let stored = self
-            .elf
-            .sections()
-            .iter()
-            .filter(|section| section.header.sh_type(LE).0 < elf::SHT_LOPROC);
-        let sections =
-            stored.map(|section| (section.header.sh_offset(LE), section.data.len() as u64));
-        let end = sections
-            .chain(tables)
-            .map(|(offset, size)| offset.saturating_add(size))
-            .fold(64, u64::max);
+        // A section of a private type may declare bytes that it does not have.
+        let stored = (sections.iter())
+            .filter(|section| section.header.sh_type(LE).0 < elf::SHT_LOPROC)
+            .map(|section| (section.header.sh_offset(LE), section.data.len() as u64));
+        let ends = stored.chain(tables).map(|(offset, size)| offset.saturating_add(size));
+        let end = ends.fold(size_of_val(header) as u64, u64::max);
         self.elf.bytes.get(..end as usize).unwrap_or(self.elf.bytes)
     }
 
@@ -126,8 +123,7 @@ impl<'a> Cubin<'a> {
         if self.abi() < 8 {
             return self.sm() == 90 && self.flags() & 0x800 != 0;
         }
-        let mut compat =
-            attributes::records(self.elf.section(".nv.compat").map_or(&[], |section| section.data));
+        let mut compat = attributes::records(self.data_of(".nv.compat"));
         self.flags() & 0x8 != 0
             || compat
                 .any(|record| record.attribute == attributes::ARCH_SPECIFIC && record.value == 1)
@@ -135,15 +131,12 @@ impl<'a> Cubin<'a> {
 
     /// Whether it was built for an `f` target, which only the recorded ptxas arguments show.
     pub fn is_family(&self) -> bool {
-        self.tool_notes_contain(&format!("-arch sm_{}f", self.sm()))
+        let argument = format!("-arch sm_{}f", self.sm());
+        memchr::memmem::find(self.data_of(TOOL_NOTES), argument.as_bytes()).is_some()
     }
 
-    fn tool_notes(&self) -> &'a [u8] {
-        self.elf.section(".note.nv.tkinfo").map_or(&[], |section| section.data)
-    }
-
-    fn tool_notes_contain(&self, text: &str) -> bool {
-        memchr::memmem::find(self.tool_notes(), text.as_bytes()).is_some()
+    fn data_of(&self, section: &str) -> &'a [u8] {
+        self.elf.section(section).map_or(&[], |section| section.data)
     }
 
     /// Whether it still awaits a device link.
@@ -162,7 +155,7 @@ impl<'a> Cubin<'a> {
             let version = self.elf.header.e_version(LE);
             return (version >= 10).then_some((version / 10, version % 10));
         }
-        let notes = String::from_utf8_lossy(self.tool_notes());
+        let notes = String::from_utf8_lossy(self.data_of(TOOL_NOTES));
         let (release, _) = notes.split_once("release ")?.1.split_once(',')?;
         let (major, minor) = release.split_once('.')?;
         Some((major.parse().ok()?, minor.parse().ok()?))
@@ -191,9 +184,7 @@ impl<'a> Cubin<'a> {
             })
             .collect();
 
-        for record in
-            attributes::records(self.elf.section(".nv.info").map_or(&[], |section| section.data))
-        {
+        for record in attributes::records(self.data_of(".nv.info")) {
             let Some((index, number)) = record.for_symbol() else { continue };
             let Some(CubinSymbol { resources, .. }) = symbols.get_mut(index) else { continue };
             match (record.attribute, number) {

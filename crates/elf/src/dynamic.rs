@@ -6,6 +6,7 @@ use object::LittleEndian as LE;
 use object::elf;
 use object::read::elf::{FileHeader, ProgramHeader};
 
+use crate::budget::Budget;
 use crate::{Elf, Error};
 
 /// The dynamic section.
@@ -26,8 +27,9 @@ impl<'a> Elf<'a> {
     pub fn dynamic(&self) -> Result<Dynamic<'a>, Error> {
         let table = self.table.dynamic_table(LE, self.bytes)?;
         let mut dynamic = Dynamic::default();
+        let mut names = Budget::of(self.bytes, "names");
         for entry in table.iter() {
-            let text = || table.string(entry).map(String::from_utf8_lossy);
+            let mut text = || names.spend(table.string(entry)?).map(String::from_utf8_lossy);
             match entry.tag {
                 elf::DT_NEEDED => dynamic.needed.push(text()?),
                 elf::DT_SONAME => dynamic.soname = Some(text()?),
@@ -55,10 +57,11 @@ impl<'a> Elf<'a> {
     /// The libraries from which the file requires symbol versions.
     pub fn versioned_libraries(&self) -> Result<Vec<Cow<'a, str>>, Error> {
         let mut libraries = Vec::new();
+        let mut names = Budget::of(self.bytes, "names");
         if let Some((mut needs, link)) = self.table.gnu_verneed(LE, self.bytes)? {
             let strings = self.table.strings(LE, self.bytes, link)?;
             while let Some((need, _)) = needs.next()? {
-                libraries.push(String::from_utf8_lossy(need.file(LE, strings)?));
+                libraries.push(String::from_utf8_lossy(names.spend(need.file(LE, strings)?)?));
             }
         }
         Ok(libraries)

@@ -17,18 +17,23 @@
 
 pub mod archive;
 mod attributes;
+mod budget;
 mod cubin;
 mod dynamic;
 mod file;
 mod host;
 pub mod pe;
+mod section;
+mod symbol;
 mod wrappers;
 
 pub use attributes::{Resources, Stack};
 pub use cubin::{Cubin, CubinSymbol, CubinSymbolKind, Space};
 pub use dynamic::Dynamic;
-pub use file::{Binding, Elf, FileKind, MAGIC, Relocation, Section, Symbol};
+pub use file::{Elf, FileKind, MAGIC};
 pub use host::HostSymbol;
+pub use section::Section;
+pub use symbol::{Binding, Relocation, Symbol};
 
 /// A file that breaks its format.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
@@ -41,6 +46,10 @@ pub struct Error {
 }
 
 impl Error {
+    fn new(problem: impl ToString) -> Self {
+        Self { offset: None, problem: problem.to_string() }
+    }
+
     fn at(offset: u64, problem: impl ToString) -> Self {
         Self { offset: Some(offset), problem: problem.to_string() }
     }
@@ -48,6 +57,6 @@ impl Error {
 
 impl From<object::Error> for Error {
     fn from(error: object::Error) -> Self {
-        Self { offset: None, problem: error.to_string() }
+        Self::new(error)
     }
 }

@@ -5,6 +5,7 @@ use object::pe;
 use object::read::pe::PeFile64;
 
 use crate::Error;
+use crate::budget::Budget;
 
 /// Whether `bytes` start a 64-bit PE file.
 pub fn is_pe(bytes: &[u8]) -> bool {
@@ -18,8 +19,10 @@ pub fn data_sections(bytes: &[u8]) -> Result<Vec<(&str, &[u8])>, Error> {
     let data = table
         .iter()
         .filter(|section| !section.characteristics.get(LE).contains(pe::IMAGE_SCN_MEM_EXECUTE));
+    let mut contents = Budget::of(bytes, "sections");
     data.map(|section| {
-        Ok((str::from_utf8(section.raw_name()).unwrap_or_default(), section.pe_data(bytes)?))
+        let name = str::from_utf8(section.raw_name()).unwrap_or_default();
+        Ok((name, contents.spend(section.pe_data(bytes)?)?))
     })
     .collect()
 }

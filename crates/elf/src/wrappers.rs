@@ -1,6 +1,6 @@
 //! The records in `.nvFatBinSegment`, through which a program registers its fatbins.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use crate::{Elf, Error, FileKind};
 
@@ -12,10 +12,10 @@ const DEVICE_LINK_HEAD: [u8; 8] = [0xB1, 0x43, 0x62, 0x46, 2, 0, 0, 0];
 
 impl Elf<'_> {
     /// The offsets in `.nv_fatbin` of the containers that a device link produced.
-    pub fn device_linked_offsets(&self) -> Result<Vec<u64>, Error> {
+    pub fn device_linked_offsets(&self) -> Result<BTreeSet<u64>, Error> {
         let index = self.sections().iter().position(|section| section.name == ".nvFatBinSegment");
         let (Some(index), Some(fatbins)) = (index, self.section(".nv_fatbin")) else {
-            return Ok(Vec::new());
+            return Ok(BTreeSet::new());
         };
         let segment = &self.sections()[index];
 
@@ -29,7 +29,7 @@ impl Elf<'_> {
             }
         }
         if pointers.is_empty() {
-            return Ok(Vec::new());
+            return Ok(BTreeSet::new());
         }
 
         let is_object = self.kind() == FileKind::Object;

@@ -57,24 +57,31 @@ impl<'a> Payload<'a> {
         Self { stored, codec: Codec::None, stream_size: size, part: 0..size }
     }
 
-    /// The bare zstd frame that starts `bytes`, if it is whole, declares its size and can fill
-    /// `head` with the start of its content. Only that much is decompressed.
-    pub fn zstd_frame(bytes: &'a [u8], head: &mut [u8]) -> Option<Self> {
-        let size = zstd_safe::get_frame_content_size(bytes).ok()??;
-        let stored = bytes.get(..zstd_safe::find_frame_compressed_size(bytes).ok()?)?;
+    /// Fills `head` with the start of the content of the bare zstd frame that starts `bytes`.
+    /// False if the frame is shorter than that, is damaged there, or does not declare its size.
+    pub fn peek_zstd_frame(bytes: &[u8], head: &mut [u8]) -> bool {
         let wanted = head.len();
         let mut output = OutBuffer::around(head);
-        ZSTD.with_borrow_mut(|context| {
+        let decompress = |context: &mut DCtx| {
             context.reset(ResetDirective::SessionOnly)?;
-            context.decompress_stream(&mut output, &mut InBuffer::around(stored))
-        })
-        .ok()?;
-        (output.pos() == wanted).then_some(Self {
-            stored,
-            codec: Codec::Zstd,
-            stream_size: size,
-            part: 0..size,
-        })
+            context.decompress_stream(&mut output, &mut InBuffer::around(bytes))
+        };
+        matches!(zstd_safe::get_frame_content_size(bytes), Ok(Some(_)))
+            && ZSTD.with_borrow_mut(decompress).is_ok()
+            && output.pos() == wanted
+    }
+
+    /// The bare zstd frame that starts `bytes`, if it is whole and declares its size.
+    pub fn zstd_frame(bytes: &'a [u8]) -> Option<Self> {
+        let size = zstd_safe::get_frame_content_size(bytes).ok()??;
+        let stored = bytes.get(..zstd_safe::find_frame_compressed_size(bytes).ok()?)?;
+        Some(Self { stored, codec: Codec::Zstd, stream_size: size, part: 0..size })
+    }
+
+    /// How many bytes [`Self::read`] would decompress or hand out: none if it refuses the declared
+    /// size, and for a member of a group, the whole group's.
+    pub fn cost(&self) -> u64 {
+        self.checked_size().map_or(0, |size| size as u64)
     }
 
     /// The image's bytes: borrowed from the input if it is not compressed, else from `buffer`.
@@ -86,13 +93,13 @@ impl<'a> Payload<'a> {
         let stream = match self.codec {
             Codec::None => self.stored,
             Codec::Lz4 => {
-                let output = self.room(buffer, 255)?;
+                let output = self.room(buffer)?;
                 let size = lz4_flex::block::decompress_into(self.stored, output)
                     .map_err(|error| damaged(&error.to_string()))?;
                 &output[..size]
             }
             Codec::Zstd => {
-                let output = self.room(buffer, 1 << 15)?;
+                let output = self.room(buffer)?;
                 let size = ZSTD
                     .with_borrow_mut(|context| context.decompress(output, self.stored))
                     .map_err(|code| damaged(zstd_safe::get_error_name(code)))?;
@@ -103,25 +110,32 @@ impl<'a> Payload<'a> {
             .ok_or_else(|| damaged("it is shorter than its header declares"))
     }
 
-    /// Space for the stream. A size beyond the codec's best ratio is refused before allocating.
-    fn room<'b>(
-        &self,
-        buffer: &'b mut Vec<u8>,
-        best_ratio: u64,
-    ) -> Result<&'b mut [u8], PayloadError> {
-        if self.stream_size > self.stored.len() as u64 * best_ratio {
-            let why = format!(
-                "{} bytes cannot hold the {} declared",
-                self.stored.len(),
-                self.stream_size
-            );
-            return Err(PayloadError::Damaged(why));
+    /// The stream's size, unless it is beyond the codec's best ratio or the limit.
+    fn checked_size(&self) -> Result<usize, PayloadError> {
+        let (stored, declared) = (self.stored.len() as u64, self.stream_size);
+        let best_ratio = match self.codec {
+            Codec::None => 1,
+            // Each further byte of a match's length adds at most this much.
+            Codec::Lz4 => 255,
+            // Four bytes can stand for a block of 128 KiB.
+            Codec::Zstd => 1 << 15,
+        };
+        if declared > stored * best_ratio {
+            Err(PayloadError::Damaged(format!(
+                "{stored} bytes cannot hold the {declared} declared"
+            )))
+        } else if declared > MAX_EXPANDED {
+            Err(PayloadError::TooLarge(declared))
+        } else {
+            Ok(declared as usize)
         }
-        let size = self.stream_size as usize;
+    }
+
+    /// Space for the stream.
+    fn room<'b>(&self, buffer: &'b mut Vec<u8>) -> Result<&'b mut [u8], PayloadError> {
+        let size = self.checked_size()?;
         let missing = size.saturating_sub(buffer.len());
-        if self.stream_size > MAX_EXPANDED || buffer.try_reserve_exact(missing).is_err() {
-            return Err(PayloadError::TooLarge(self.stream_size));
-        }
+        buffer.try_reserve_exact(missing).map_err(|_| PayloadError::TooLarge(self.stream_size))?;
         buffer.resize(buffer.len() + missing, 0);
         Ok(&mut buffer[..size])
     }

@@ -23,6 +23,8 @@ pub struct Artifact {
     pub members: Vec<Arc<Artifact>>,
     /// How it breaks the format that it claims.
     pub damage: Vec<String>,
+    /// The limit that kept part of it from being read.
+    pub refusal: Option<String>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -59,6 +61,7 @@ impl Artifact {
             ir: Vec::new(),
             members: Vec::new(),
             damage: Vec::new(),
+            refusal: None,
         }
     }
 

@@ -17,6 +17,7 @@ pub mod ir;
 mod name;
 mod origin;
 mod package;
+mod panic;
 mod scan;
 pub mod selector;
 pub mod tables;
@@ -36,6 +37,7 @@ pub use nvscan_elf::{Binding, CubinSymbolKind as SymbolKind, FileKind, Resources
 pub use nvscan_fatbin::{Codec, Suffix};
 pub use origin::{Origin, normalize};
 pub use package::{Package, Requirement};
+pub use panic::contain_panic;
 pub use scan::{Scan, Skipped, Targets, Totals};
 pub use toolkit::{Libnvvm, Toolkit};
 pub use version::Version;

@@ -34,26 +34,32 @@ impl<'a> Module<'a> {
         function: &Declaration<'a>,
         name: Option<&str>,
     ) -> Option<SourcePosition<'a>> {
-        let mut lexer = Lexer::new(function.body?);
-        let mut position = None;
-        while let Some(token) = lexer.next() {
-            match token {
-                Token::Directive(".loc") => {
-                    let mut number = || match lexer.next()? {
-                        Token::Number(number) => number.parse::<u32>().ok(),
-                        _ => None,
-                    };
-                    let (file, line) = (number()?, number()?);
-                    let file = self.files.iter().find(|(number, _)| *number == file)?.1;
-                    position = (line > 0).then_some(SourcePosition { file, line }).or(position);
-                    if name.is_none() && position.is_some() {
-                        return position;
-                    }
-                }
-                Token::Word(word) if name == Some(word) => return position,
-                _ => {}
-            }
-        }
-        None
+        let (number, line) = location(function.body?, name)?;
+        let &(_, file) = self.files.iter().find(|file| file.0 == number)?;
+        Some(SourcePosition { file, line })
     }
+}
+
+/// The file number and line of the first `.loc` in `body`, or of the last one before `name`.
+fn location(body: &str, name: Option<&str>) -> Option<(u32, u32)> {
+    let mut lexer = Lexer::new(body);
+    let mut location = None;
+    while let Some(token) = lexer.next() {
+        match token {
+            Token::Directive(".loc") => {
+                let mut number = || match lexer.next()? {
+                    Token::Number(number) => number.parse().ok(),
+                    _ => None,
+                };
+                // Line 0 marks code that belongs to no line.
+                location = Some((number()?, number()?)).filter(|&(_, line)| line > 0).or(location);
+                if name.is_none() && location.is_some() {
+                    return location;
+                }
+            }
+            Token::Word(word) if name == Some(word) => return location,
+            _ => {}
+        }
+    }
+    None
 }

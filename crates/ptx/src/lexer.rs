@@ -1,6 +1,6 @@
 //! Splits PTX into tokens.
 
-use memchr::{memchr, memchr2, memchr3, memmem};
+use memchr::{memchr, memchr3, memmem};
 
 /// A token of PTX.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -11,7 +11,7 @@ pub enum Token<'a> {
     Word(&'a str),
     /// A number, with its radix prefix and fraction.
     Number(&'a str),
-    /// A string, without its quotes and with its escapes as written.
+    /// A string, without its quotes. ptxas knows no escapes: the next quote ends it.
     Text(&'a str),
     /// Any other character.
     Symbol(char),
@@ -48,6 +48,11 @@ impl<'a> Lexer<'a> {
         self.position = length.map_or(self.text.len(), |length| self.position + length);
     }
 
+    /// Steps back over `directive`, the last token.
+    pub(crate) fn unread(&mut self, directive: &str) {
+        self.position -= directive.len();
+    }
+
     /// Passes over the rest of the line.
     pub(crate) fn skip_line(&mut self) {
         self.advance(memchr(b'\n', self.rest()));
@@ -68,16 +73,9 @@ impl<'a> Lexer<'a> {
     fn string(&mut self) -> &'a str {
         self.position += 1;
         let start = self.position;
-        while let Some(stop) = memchr2(b'"', b'\\', self.rest()) {
-            let closes = self.rest()[stop] == b'"';
-            self.position += stop + 1;
-            if closes {
-                return &self.text[start..self.position - 1];
-            }
-            self.position += usize::from(matches!(self.rest(), [b'"' | b'\\', ..]));
-        }
-        self.advance(None);
-        &self.text[start..]
+        let length = memchr(b'"', self.rest());
+        self.advance(length.map(|length| length + 1));
+        &self.text[start..length.map_or(self.text.len(), |length| start + length)]
     }
 
     fn word(&mut self, continues: impl Fn(u8) -> bool) -> &'a str {

@@ -16,6 +16,8 @@ mod body;
 pub mod embedded;
 mod lexer;
 mod module;
+mod parser;
+pub mod source;
 
 pub use body::SourcePosition;
 pub use lexer::{Lexer, Token};

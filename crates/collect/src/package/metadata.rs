@@ -2,9 +2,10 @@
 
 use std::path::Path;
 
+use itertools::Itertools;
 use nvscan_model::{Origin, Package, Requirement};
 
-use super::Harvest;
+use crate::harvest::Harvest;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 enum Kind {
@@ -97,15 +98,18 @@ fn with_headers(
     requirement_keys: &[&str],
     separators: &[char],
 ) -> Package {
+    // A line that starts with white space continues the one before.
+    let lines = text.lines().take_while(|line| !line.is_empty()).map(str::to_owned);
+    let unfold = |field: String, line: String| match line.starts_with([' ', '\t']) {
+        true => Ok(field + &line),
+        false => Err((field, line)),
+    };
+    let fields = lines.coalesce(unfold).collect_vec();
     let values = |keys: &[&str]| {
-        let headers = text
-            .lines()
-            .take_while(|line| !line.is_empty())
-            .filter_map(|line| line.split_once(':'));
-        headers
+        (fields.iter().filter_map(|field| field.split_once(':')))
             .filter(|(key, _)| keys.iter().any(|wanted| key.eq_ignore_ascii_case(wanted)))
             .map(|(_, value)| value.trim())
-            .collect::<Vec<_>>()
+            .collect_vec()
     };
     Package {
         root: root(origin),
@@ -124,6 +128,7 @@ fn conda(origin: &Origin, text: &str) -> Option<Package> {
     struct Index {
         name: String,
         version: String,
+        #[serde(default)]
         depends: Vec<String>,
         #[serde(default)]
         constrains: Vec<String>,

@@ -1,12 +1,12 @@
 //! Holds an archive's member while it is read. A large one goes to a temporary file that has no
 //! name, so nothing is written by a member's own name, and nothing can be left behind.
 
-use std::io::{self, BufWriter, Read, Write};
-use std::path::Path;
+use std::io::{self, Read, Write};
 
 use bytes::Bytes;
 
-use super::unpack::Failure;
+use super::failure::Failure;
+use crate::{file, mapping};
 
 /// Members stay in memory up to this size.
 const IN_MEMORY_BYTES: u64 = 64 << 10;
@@ -19,12 +19,13 @@ pub fn collect(mut head: Vec<u8>, mut rest: impl Read) -> Result<Bytes, Failure>
         return Ok(head.into());
     }
     let no_room = |error: io::Error| {
-        Failure::PastLimit(format!(
-            "a member cannot be unpacked into {} ({error}); set TMPDIR",
-            std::env::temp_dir().display()
+        let (folder, cause) = (std::env::temp_dir(), file::cause(&error));
+        Failure::NoRoom(format!(
+            "a member cannot be unpacked into {} ({cause}); set TMPDIR",
+            folder.display()
         ))
     };
-    let mut file = BufWriter::new(tempfile::tempfile().map_err(no_room)?);
+    let mut file = tempfile::tempfile().map_err(no_room)?;
     let mut block = head;
     while !block.is_empty() {
         file.write_all(&block).map_err(no_room)?;
@@ -32,6 +33,5 @@ pub fn collect(mut head: Vec<u8>, mut rest: impl Read) -> Result<Bytes, Failure>
         block.reserve(BLOCK_BYTES);
         (&mut rest).take(BLOCK_BYTES as u64).read_to_end(&mut block)?;
     }
-    let file = file.into_inner().map_err(|error| no_room(error.into_error()))?;
-    crate::mapping::map(&file, Path::new("")).map_err(no_room)
+    mapping::map(&file).map_err(no_room)
 }

@@ -8,21 +8,19 @@ use nvscan_elf::archive::Member;
 use nvscan_model::{Artifact, Format, Origin};
 use rayon::prelude::*;
 
-use super::{Depth, single};
+use super::{Depth, Kind, single};
 use crate::file;
 
 pub fn read(origin: &Origin, bytes: &Bytes, depth: Depth, directory: Option<&Path>) -> Artifact {
     let (members, damage) = nvscan_elf::archive::members(bytes);
     let read_member = |Member { name, data }| {
         let origin = origin.child(&*name);
-        let data = data
-            .map(|data| bytes.slice_ref(data))
-            .or_else(|| file::read(&directory?.join(&*name)).ok());
-        // A thin archive's member that is gone could have defined anything.
-        data.map_or_else(
-            || Some(Artifact::new(origin.clone(), Format::Foreign, 0)),
-            |data| single(&origin, &data, depth),
-        )
+        let on_disk = || file::read(&directory?.join(&*name)).ok();
+        match data.map(|data| bytes.slice_ref(data)).or_else(on_disk) {
+            Some(data) => single(Kind::of(&data)?, &origin, &data, depth),
+            // A thin archive's member that is gone could have defined anything.
+            None => Some(Artifact::new(origin, Format::Foreign, 0)),
+        }
     };
     Artifact {
         members: members.into_par_iter().filter_map(read_member).map(Arc::new).collect(),

@@ -8,16 +8,17 @@ mod embedded;
 mod host;
 mod images;
 mod ir;
+mod kind;
+mod loadable;
 
 use std::path::Path;
 
 use bytes::Bytes;
-use nvscan_elf::{Cubin, Elf, pe};
-use nvscan_model::{Artifact, Format, Origin, Placement, Stored};
+use nvscan_elf::{Cubin, Elf};
+use nvscan_model::{Artifact, Format, Image, Origin, Placement, Stored};
 use nvscan_nvvm::OpaqueHeader;
-use nvscan_ptx::Lexer;
 
-use crate::file::HEAD_BYTES;
+use self::kind::Kind;
 
 /// The largest C or C++ file that is searched for PTX: 1 GiB.
 const MAX_SOURCE_BYTES: usize = 1 << 30;
@@ -31,51 +32,9 @@ pub enum Depth {
     Everything,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-enum Kind {
-    Elf,
-    ForeignElf,
-    Cubin,
-    Pe,
-    Archive,
-    Fatbin,
-    OpaqueIr,
-    Ir,
-    /// PTX, or nothing but comments so far.
-    Ptx,
-    Source,
-}
-
-fn kind_of(head: &[u8]) -> Option<Kind> {
-    Some(match head {
-        _ if Cubin::is_cubin(head) => Kind::Cubin,
-        [0x7f, b'E', b'L', b'F', 1, ..] | [0x7f, b'E', b'L', b'F', _, 2, ..] => Kind::ForeignElf,
-        _ if head.starts_with(&nvscan_elf::MAGIC) => Kind::Elf,
-        _ if head.starts_with(&nvscan_fatbin::MAGIC) => Kind::Fatbin,
-        _ if nvscan_elf::archive::is_ar(head) && !head[8..].starts_with(b"debian-binary") => {
-            Kind::Archive
-        }
-        _ if nvscan_elf::archive::is_tar_rlib(head) => Kind::Archive,
-        _ if pe::is_pe(head) => Kind::Pe,
-        _ if OpaqueHeader::parse(head).is_some() => Kind::OpaqueIr,
-        _ if nvscan_nvvm::is_bitcode(head) || nvscan_nvvm::is_text(head) => Kind::Ir,
-        _ => {
-            let text = str::from_utf8(head)
-                .unwrap_or_else(|_| head.utf8_chunks().next().map_or("", |chunk| chunk.valid()));
-            if nvscan_ptx::is_ptx(text)
-                || text.len() + 4 > HEAD_BYTES && Lexer::new(text).nth(3).is_none()
-            {
-                Kind::Ptx
-            } else {
-                nvscan_ptx::embedded::may_be_in_source(text).then_some(Kind::Source)?
-            }
-        }
-    })
-}
-
 /// Whether a file that starts with `head` is worth reading.
 pub fn is_candidate(head: &[u8]) -> bool {
-    kind_of(head).is_some()
+    Kind::of(head).is_some()
 }
 
 /// Reads a file. `directory` is where a thin archive's members are.
@@ -85,63 +44,60 @@ pub fn artifact(
     depth: Depth,
     directory: Option<&Path>,
 ) -> Option<Artifact> {
-    match kind_of(&bytes[..bytes.len().min(HEAD_BYTES)])? {
+    match Kind::of(bytes)? {
         Kind::Archive => Some(archive::read(origin, bytes, depth, directory)),
-        _ => single(origin, bytes, depth),
+        kind => single(kind, origin, bytes, depth),
     }
 }
 
 /// Reads a file that is not an archive.
-fn single(origin: &Origin, bytes: &Bytes, depth: Depth) -> Option<Artifact> {
-    let kind = kind_of(&bytes[..bytes.len().min(HEAD_BYTES)])?;
-    let format = match kind {
-        Kind::Elf => Format::Elf,
-        Kind::Pe => Format::Pe,
-        Kind::Fatbin => Format::Fatbin,
-        Kind::Cubin | Kind::Ptx | Kind::OpaqueIr => Format::Image,
-        Kind::Ir => Format::Ir,
-        Kind::Source => Format::Source,
-        Kind::ForeignElf | Kind::Archive => Format::Foreign,
-    };
-    let mut artifact = Artifact::new(origin.clone(), format, bytes.len());
-    let read = match kind {
-        Kind::Elf => Elf::parse(bytes)
-            .and_then(|elf| host::read_elf(&elf, bytes, depth, &mut artifact))
-            .map_err(|error| error.to_string()),
-        Kind::Pe => host::read_pe(bytes, &mut artifact).map_err(|error| error.to_string()),
-        Kind::Fatbin => {
-            images::read_containers(bytes, bytes, |_| Placement::WholeProgram, &mut artifact)
-                .map_err(|error| error.to_string())
+fn single(kind: Kind, origin: &Origin, bytes: &Bytes, depth: Depth) -> Option<Artifact> {
+    let new = |format| Artifact::new(origin.clone(), format, bytes.len());
+    let of_images = |format, images| Artifact { images, ..new(format) };
+    let mut artifact = match kind {
+        Kind::Elf => {
+            filled(new(Format::Elf), |file| host::read_elf(&Elf::parse(bytes)?, bytes, depth, file))
         }
-        Kind::Cubin => (Cubin::parse(bytes).map_err(|error| error.to_string())).map(|cubin| {
-            artifact.images.push(images::of_cubin(&cubin, Stored::plain(bytes.clone())))
+        Kind::Pe => filled(new(Format::Pe), |file| host::read_pe(bytes, file)),
+        Kind::Fatbin => filled(new(Format::Fatbin), |file| {
+            images::read_containers(bytes, bytes, |_| Placement::WholeProgram, file)
         }),
-        Kind::Ir => ir::read(bytes.clone(), &mut artifact),
+        Kind::Cubin => filled(new(Format::Image), |file| {
+            let stored = Stored::plain(bytes.clone());
+            Cubin::parse(bytes).map(|cubin| file.images.push(images::of_cubin(&cubin, stored)))
+        }),
+        Kind::Ir => filled(new(Format::Ir), |file| ir::read(bytes.clone(), file)),
         Kind::OpaqueIr => {
-            artifact.images.push(images::of_opaque_ir(&OpaqueHeader::parse(bytes)?, bytes.len()));
-            Ok(())
+            let image = images::of_opaque_ir(&OpaqueHeader::parse(bytes)?, bytes.len());
+            of_images(Format::Image, vec![image])
         }
-        Kind::Ptx => {
-            artifact.images.push(images::of_ptx(bytes.clone())?);
-            Ok(())
-        }
-        Kind::Source => {
-            let modules = nvscan_ptx::embedded::in_source(&String::from_utf8_lossy(
-                bytes.get(..MAX_SOURCE_BYTES).unwrap_or(bytes),
-            ));
-            artifact.images.extend(
-                modules.into_iter().filter_map(|text| images::of_embedded_ptx(text.into())),
-            );
-            artifact.images.first().map(|_| Ok(()))?
-        }
-        Kind::ForeignElf | Kind::Archive => Ok(()),
+        Kind::Ptx => of_images(Format::Image, vec![images::of_ptx(bytes.clone())?]),
+        Kind::Source => of_images(Format::Source, modules_in_source(bytes)?),
+        Kind::ForeignElf | Kind::Archive => new(Format::Foreign),
     };
-    artifact.damage.extend(read.err());
-    artifact
-        .containers
-        .iter_mut()
-        .zip(1..)
-        .for_each(|(container, number)| container.number = number);
-    artifact.images.iter_mut().zip(1..).for_each(|(image, number)| image.number = number);
+    for (container, number) in artifact.containers.iter_mut().zip(1..) {
+        container.number = number;
+    }
+    for (image, number) in artifact.images.iter_mut().zip(1..) {
+        image.number = number;
+    }
     Some(artifact)
+}
+
+/// `artifact` with what `read` adds to it, and the damage that ends the reading.
+fn filled<E: ToString>(
+    mut artifact: Artifact,
+    read: impl FnOnce(&mut Artifact) -> Result<(), E>,
+) -> Artifact {
+    if let Err(damage) = read(&mut artifact) {
+        artifact.damage.push(damage.to_string());
+    }
+    artifact
+}
+
+fn modules_in_source(bytes: &[u8]) -> Option<Vec<Image>> {
+    let source = String::from_utf8_lossy(bytes.get(..MAX_SOURCE_BYTES).unwrap_or(bytes));
+    let modules = nvscan_ptx::source::modules(&source).into_iter();
+    let images: Vec<_> = modules.filter_map(|text| images::of_embedded_ptx(text.into())).collect();
+    (!images.is_empty()).then_some(images)
 }

@@ -57,8 +57,9 @@ pub fn bodies(bytes: &[u8], code: &Code) -> Option<Bodies> {
         listed_as.insert(index, listed);
         let is_own_code =
             |&section: &usize| sections[section].name.strip_prefix(".text.") == Some(&symbol.name);
-        if let Some(section) = symbol.section.filter(is_own_code) {
-            function_in.insert(section, listed);
+        if let Some(section) = symbol.section.filter(is_own_code)
+            && function_in.insert(section, listed).is_none()
+        {
             bodies.digests[listed] = FxBuildHasher.hash_one(sections[section].data);
         }
     }

@@ -9,7 +9,7 @@ use bytes::Bytes;
 use nvscan_fatbin::{Payload, PayloadError};
 
 use super::{Bodies, Code, cubin, ptx};
-use crate::{Arch, Codec, Span, Version};
+use crate::{Arch, Codec, Span, Version, contain_panic};
 
 /// A fatbin: one translation unit, or one device link, for several architectures.
 #[derive(Debug)]
@@ -74,7 +74,8 @@ pub enum ImageKind {
 #[derive(Debug)]
 enum Unreadable {
     Damaged(String),
-    PastLimit(String),
+    /// It is past a limit, or met a bug.
+    Refused(String),
 }
 
 /// Bytes that may have to be decompressed. Cloning shares them.
@@ -97,17 +98,21 @@ impl Stored {
         Self { bytes: file.slice_ref(stored), codec, stream_size, part }
     }
 
+    fn payload(&self) -> Payload<'_> {
+        let (codec, stream_size, part) = (self.codec, self.stream_size, self.part.clone());
+        Payload { stored: &self.bytes, codec, stream_size, part }
+    }
+
+    /// See [`Payload::cost`].
+    pub fn cost(&self) -> u64 {
+        self.payload().cost()
+    }
+
     /// Hands the expanded bytes to `read`. Each thread decompresses into one buffer.
     pub fn read<T>(&self, read: impl FnOnce(&[u8]) -> T) -> Result<T, PayloadError> {
         thread_local!(static BUFFER: Cell<Vec<u8>> = const { Cell::new(Vec::new()) });
-        let payload = Payload {
-            stored: &self.bytes,
-            codec: self.codec,
-            stream_size: self.stream_size,
-            part: self.part.clone(),
-        };
         let mut buffer = BUFFER.take();
-        let result = payload.read(&mut buffer).map(read);
+        let result = self.payload().read(&mut buffer).map(read);
         BUFFER.set(buffer);
         result
     }
@@ -190,10 +195,14 @@ impl Image {
     pub fn code(&self) -> Option<&Code> {
         let stored = self.stored.as_ref().filter(|_| self.is_readable())?;
         let read = if self.kind == ImageKind::Cubin { cubin::code } else { ptx::code };
-        let code = self.code.get_or_init(|| match stored.read(read) {
-            Ok(code) => code.map_err(Unreadable::Damaged),
-            Err(error @ PayloadError::TooLarge(_)) => Err(Unreadable::PastLimit(error.to_string())),
-            Err(error) => Err(Unreadable::Damaged(error.to_string())),
+        let code = self.code.get_or_init(|| {
+            match contain_panic(|| stored.read(read)).map_err(Unreadable::Refused)? {
+                Ok(code) => code.map_err(Unreadable::Damaged),
+                Err(error @ PayloadError::TooLarge(_)) => {
+                    Err(Unreadable::Refused(error.to_string()))
+                }
+                Err(error) => Err(Unreadable::Damaged(error.to_string())),
+            }
         });
         code.as_ref().ok()
     }
@@ -218,10 +227,10 @@ impl Image {
         }
     }
 
-    /// The limit that kept the payload from being opened.
+    /// The limit or bug that kept the payload from being opened.
     pub fn refusal(&self) -> Option<&str> {
         match self.code.get()? {
-            Err(Unreadable::PastLimit(why)) => Some(why),
+            Err(Unreadable::Refused(why)) => Some(why),
             _ => None,
         }
     }

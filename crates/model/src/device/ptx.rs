@@ -87,7 +87,7 @@ pub fn bodies(bytes: &[u8], code: &Code) -> Option<Bodies> {
     for (index, declaration) in listed(&module).enumerate() {
         let uses = match declaration.kind {
             Kind::Variable(_) => &mut bodies.address_taken,
-            _ => &mut bodies.uses[index],
+            _ => bodies.uses.get_mut(index)?,
         };
         let mut digest = FxHasher::default();
         let mut generated = FxHashMap::default();

@@ -1,0 +1,55 @@
+//! What one file turned out to hold.
+
+use std::sync::Arc;
+
+use nvscan_model::{Artifact, Origin, Package, Scan, Skipped};
+
+#[derive(Default)]
+pub struct Harvest {
+    pub files: Vec<Arc<Artifact>>,
+    pub aliases: Vec<(Origin, Origin)>,
+    pub packages: Vec<Package>,
+    pub environments: Vec<Origin>,
+    pub skipped: Vec<Skipped>,
+    pub errors: Vec<Skipped>,
+}
+
+impl Harvest {
+    pub fn of(artifact: Artifact) -> Self {
+        let refused = |part: &Artifact| Some(Skipped::new(&part.origin, part.refusal.as_ref()?));
+        let errors = artifact.with_members().filter_map(refused).collect();
+        Self { errors, files: vec![Arc::new(artifact)], ..Self::default() }
+    }
+
+    /// A file that could not be read: an error if the job depends on it, else a gap.
+    pub fn problem(problem: Skipped, is_error: bool) -> Self {
+        let mut harvest = Self::default();
+        if is_error { &mut harvest.errors } else { &mut harvest.skipped }.push(problem);
+        harvest
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.files.is_empty()
+            && self.packages.is_empty()
+            && self.skipped.is_empty()
+            && self.errors.is_empty()
+    }
+
+    pub fn absorb(&mut self, other: Self) {
+        self.files.extend(other.files);
+        self.aliases.extend(other.aliases);
+        self.packages.extend(other.packages);
+        self.environments.extend(other.environments);
+        self.skipped.extend(other.skipped);
+        self.errors.extend(other.errors);
+    }
+
+    pub fn add_to(self, scan: &mut Scan) {
+        scan.files.extend(self.files);
+        scan.aliases.extend(self.aliases);
+        scan.packages.extend(self.packages);
+        scan.environments.extend(self.environments);
+        scan.skipped.extend(self.skipped);
+        scan.errors.extend(self.errors);
+    }
+}

@@ -1,0 +1,107 @@
+//! Symbols and relocations.
+
+use std::borrow::Cow;
+
+use object::LittleEndian as LE;
+use object::elf;
+use object::read::SymbolIndex;
+use object::read::elf::{FileHeader, SectionHeader, Sym};
+
+use crate::budget::Budget;
+use crate::{Elf, Error, Section};
+
+/// How far a name reaches.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Binding {
+    /// This file only.
+    Local,
+    /// The whole link; a second definition is an error.
+    Global,
+    /// The whole link; definitions merge, and a reference may stay undefined.
+    Weak,
+}
+
+/// An entry of a symbol table.
+#[derive(Debug, Clone)]
+pub struct Symbol<'a> {
+    /// Its name.
+    pub name: Cow<'a, str>,
+    /// Its binding. `STB_GNU_UNIQUE` counts as weak.
+    pub binding: Binding,
+    /// Index of the section that defines it.
+    pub section: Option<usize>,
+    pub(crate) raw: &'a elf::Sym64<LE>,
+}
+
+/// A reference from a section to a symbol.
+#[derive(Debug, Clone, Copy)]
+pub struct Relocation {
+    /// Index of the section that is patched. Meaningless in a linked host file.
+    pub section: usize,
+    /// Where: an offset in that section, or an address in a linked host file.
+    pub offset: u64,
+    /// Index of the symbol; 0 for none.
+    pub symbol: usize,
+    /// What is added to the symbol's value.
+    pub addend: i64,
+}
+
+impl<'a> Elf<'a> {
+    /// The table that relocations refer to, by index: `.dynsym` in a linked host file, else
+    /// `.symtab`.
+    pub fn symbols(&self) -> Result<Vec<Symbol<'a>>, Error> {
+        self.symbols_where(|_| true)
+    }
+
+    pub(crate) fn symbols_where(
+        &self,
+        keep: impl Fn(&elf::Sym64<LE>) -> bool,
+    ) -> Result<Vec<Symbol<'a>>, Error> {
+        let linked =
+            self.header.e_type(LE) != elf::ET_REL && self.header.e_machine(LE) != elf::EM_CUDA;
+        let kind = if linked { elf::SHT_DYNSYM } else { elf::SHT_SYMTAB };
+        let table = self.table.symbols(LE, self.bytes, kind)?;
+        let mut names = Budget::of(self.bytes, "names");
+        let read = |(index, raw): (SymbolIndex, &'a elf::Sym64<LE>)| {
+            let name = names.spend(table.symbol_name(LE, raw)?)?;
+            Ok(Symbol {
+                name: String::from_utf8_lossy(name),
+                binding: match raw.st_bind() {
+                    elf::STB_LOCAL => Binding::Local,
+                    elf::STB_GLOBAL => Binding::Global,
+                    _ => Binding::Weak,
+                },
+                section: table.symbol_section(LE, raw, index)?.map(|section| section.0),
+                raw,
+            })
+        };
+        table.enumerate().filter(|(_, raw)| keep(raw)).map(read).collect()
+    }
+
+    /// Every `REL` and `RELA` entry.
+    pub fn relocations(&self) -> impl Iterator<Item = Relocation> {
+        self.sections().iter().flat_map(|Section { header, .. }| {
+            let rel = header.rel(LE, self.bytes).ok().flatten().map_or(&[][..], |found| found.0);
+            let rela = header.rela(LE, self.bytes).ok().flatten().map_or(&[][..], |found| found.0);
+            let entries = rel.iter().copied().map(elf::Rela64::from).chain(rela.iter().copied());
+            entries.map(|entry| Relocation {
+                section: header.sh_info(LE) as usize,
+                offset: entry.r_offset.get(LE),
+                symbol: entry.r_sym(LE, false) as usize,
+                addend: entry.r_addend.get(LE),
+            })
+        })
+    }
+}
+
+impl Symbol<'_> {
+    /// Whether this file defines it.
+    pub fn is_defined(&self) -> bool {
+        !self.raw.is_undefined(LE)
+    }
+
+    /// Its offset in its section, or its address in a linked file.
+    pub fn value(&self) -> u64 {
+        self.raw.st_value(LE)
+    }
+}
