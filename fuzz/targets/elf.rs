@@ -1,0 +1,17 @@
+//! Cubins and their attributes, host ELF and PE files, and static archives.
+#![no_main]
+
+use nvscan_elf::{Cubin, Elf, archive, pe};
+
+libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
+    if let Ok(cubin) = Cubin::parse(bytes) {
+        assert!(bytes.starts_with(cubin.bytes()));
+        _ = (cubin.is_arch_specific(), cubin.is_family(), cubin.toolkit(), cubin.symbols());
+    }
+    if let Ok(elf) = Elf::parse(bytes) {
+        _ = (elf.kind(), elf.host_symbols(), elf.relocations().count());
+        _ = (elf.dynamic(), elf.misaligned_segment(), elf.versioned_libraries());
+        _ = elf.device_linked_offsets();
+    }
+    _ = (archive::members(bytes), pe::data_sections(bytes));
+});
