@@ -3,6 +3,7 @@
 
 use std::borrow::Cow;
 
+use object::archive::{Header, MAGIC, THIN_MAGIC};
 use object::read::archive::ArchiveFile;
 
 use crate::Error;
@@ -19,7 +20,7 @@ pub struct Member<'a> {
 
 /// Whether `bytes` start an `ar` archive.
 pub fn is_ar(bytes: &[u8]) -> bool {
-    bytes.starts_with(&object::archive::MAGIC) || bytes.starts_with(&object::archive::THIN_MAGIC)
+    bytes.starts_with(&MAGIC) || bytes.starts_with(&THIN_MAGIC)
 }
 
 /// Whether `bytes` start a POSIX or GNU tar archive; 262 bytes decide it.
@@ -35,7 +36,11 @@ pub fn is_tar_rlib(bytes: &[u8]) -> bool {
 /// The members that can be read, and the damage that ended the list early, if any.
 pub fn members(bytes: &[u8]) -> (Vec<Member<'_>>, Option<Error>) {
     let mut members = Vec::new();
-    let read = if is_ar(bytes) { read_ar } else { read_tar };
+    let read = match bytes {
+        _ if bytes.starts_with(&THIN_MAGIC) => read_thin,
+        _ if is_ar(bytes) => read_ar,
+        _ => read_tar,
+    };
     let damage = read(bytes, &mut members).err();
     (members, damage)
 }
@@ -46,9 +51,44 @@ fn read_ar<'a>(bytes: &'a [u8], members: &mut Vec<Member<'a>>) -> Result<(), Err
         let member = member?;
         let name = String::from_utf8_lossy(names.spend(member.name())?);
         let data = member.data(bytes).map_err(|_| cut_short(&name, member.file_range().0))?;
-        members.push(Member { name, data: (!member.is_thin()).then_some(data) });
+        members.push(Member { name, data: Some(data) });
     }
     Ok(())
+}
+
+/// `object` rejects the name `/<offset of the path>:<offset of the member>`, which GNU ar gives to
+/// each member of an archive that a thin archive holds. That archive is listed once.
+fn read_thin<'a>(bytes: &'a [u8], members: &mut Vec<Member<'a>>) -> Result<(), Error> {
+    let mut names = Budget::of(bytes, "names");
+    let (mut rest, mut paths) = (&bytes[THIN_MAGIC.len()..], &[][..]);
+    while !rest.is_empty() {
+        let invalid = Error::at((bytes.len() - rest.len()) as u64, "invalid member header");
+        let header: &Header;
+        (header, rest) = object::from_bytes(rest).or(Err(invalid.clone()))?;
+        let field = header.name.trim_ascii_end();
+        // Only the symbol table and the table of paths have their content here.
+        if let b"/" | b"/SYM64/" | b"//" = field {
+            let table = number(&header.size).and_then(|size| rest.get(..size)).ok_or(invalid)?;
+            rest = rest.get(table.len().next_multiple_of(2)..).unwrap_or_default();
+            paths = if field == b"//" { table } else { paths };
+            continue;
+        }
+        let path = match field.strip_prefix(b"/") {
+            Some(offset) => number(offset).and_then(|offset| paths.get(offset..)).ok_or(invalid)?,
+            None => field,
+        };
+        let path = names.spend(path.split(|&byte| byte == b'\n').next().unwrap_or_default())?;
+        let name = String::from_utf8_lossy(path.strip_suffix(b"/").unwrap_or(path));
+        if members.last().is_none_or(|last| last.name != name) {
+            members.push(Member { name, data: None });
+        }
+    }
+    Ok(())
+}
+
+/// The decimal number that starts a header's field.
+fn number(field: &[u8]) -> Option<usize> {
+    str::from_utf8(field).ok()?.split([' ', ':']).next()?.parse().ok()
 }
 
 fn read_tar<'a>(bytes: &'a [u8], members: &mut Vec<Member<'a>>) -> Result<(), Error> {
