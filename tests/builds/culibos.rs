@@ -66,7 +66,8 @@ fn static_cufft() {
 #[ignore = "needs the toolkits of corpus/install-toolkits.sh, Ninja, gold, lld and mold"]
 fn static_cublas() {
     let archives = "libcublas_static.a libcublasLt_static.a";
-    compare(&Library { entry: "cublasCreate_v2", archives, shared: "libcublas.so" });
+    let shared = "libcublas.so libcublasLt.so";
+    compare(&Library { entry: "cublasCreate_v2", archives, shared });
 }
 
 fn compare(library: &Library) {

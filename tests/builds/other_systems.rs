@@ -1,6 +1,6 @@
 //! Meson's manifest, and the saved logs of other build systems.
 
-use crate::{Workspace, common};
+use crate::Workspace;
 
 const CULIBOS: [&str; 1] = ["error unresolved-culibos"];
 
@@ -86,6 +86,5 @@ fn meson_device_link() {
 
     let run = workspace.try_run(&format!("{setup} -Darchive=true broken && ninja -C broken"));
     assert!(run.log().contains("Undefined reference to '_Z6factori'"), "{}", run.log());
-    let findings = common::findings(&workspace.scan("broken"));
-    assert!(findings.contains(&"error unresolved-device-symbol".into()), "{findings:?}");
+    workspace.assert_finds("broken", &["error unresolved-device-symbol"]);
 }
