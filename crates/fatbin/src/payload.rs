@@ -58,7 +58,7 @@ impl<'a> Payload<'a> {
     }
 
     /// Fills `head` with the start of the content of the bare zstd frame that starts `bytes`.
-    /// False if the frame is shorter than that, is damaged there, or does not declare its size.
+    /// False if the frame is no longer than that, is damaged there, or does not declare its size.
     pub fn peek_zstd_frame(bytes: &[u8], head: &mut [u8]) -> bool {
         let wanted = head.len();
         let mut output = OutBuffer::around(head);
@@ -66,7 +66,8 @@ impl<'a> Payload<'a> {
             context.reset(ResetDirective::SessionOnly)?;
             context.decompress_stream(&mut output, &mut InBuffer::around(bytes))
         };
-        matches!(zstd_safe::get_frame_content_size(bytes), Ok(Some(_)))
+        // Given room for the whole content, zstd would first walk all of the frame.
+        matches!(zstd_safe::get_frame_content_size(bytes), Ok(Some(size)) if size > wanted as u64)
             && ZSTD.with_borrow_mut(decompress).is_ok()
             && output.pos() == wanted
     }
