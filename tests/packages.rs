@@ -1,7 +1,6 @@
 //! Packages, built here from the corpus: whole, nested and broken.
 
 #[path = "common/archives.rs"]
-#[allow(dead_code, reason = "each test target uses a part")]
 mod archives;
 mod common;
 
@@ -82,13 +81,17 @@ fn assert_refused(name: &str, bytes: &[u8], reason: &str) {
     );
 }
 
-/// A zip of one member, marked in its local header and in the directory as encrypted.
-fn encrypted() -> Vec<u8> {
+/// A zip of one member, with `value` at `offset` in its local header, and likewise in the directory.
+fn zip_with_field(offset: usize, value: u8) -> Vec<u8> {
     let mut bytes = zip(&healthy()[..1]);
     let directory = bytes.windows(4).rposition(|word| word == b"PK\x01\x02").unwrap();
-    bytes[6] |= 1;
-    bytes[directory + 8] |= 1;
+    bytes[offset] = value;
+    bytes[directory + 2 + offset] = value;
     bytes
+}
+
+fn encrypted() -> Vec<u8> {
+    zip_with_field(6, 1)
 }
 
 fn nested(levels: usize) -> Vec<u8> {
@@ -219,6 +222,25 @@ fn a_deb_with_a_table_of_long_names_is_an_error() {
 #[test]
 fn an_encrypted_archive_is_an_error() {
     assert_refused("a.zip", &encrypted(), "encrypted");
+}
+
+#[test]
+fn a_wheel_compressed_with_bzip2_is_not_damaged() {
+    assert_refused("a.whl", &zip_with_field(8, 12), "compression method not supported");
+}
+
+#[test]
+fn a_sparse_member_is_read_or_skipped() {
+    let folder = tempfile::tempdir().unwrap();
+    write(folder.path().join("fill.o"), fixture("corrupt-artifact/healthy/fill.o"));
+    let script =
+        "truncate -s 5M fill.o; tar -Scf gnu.tar fill.o; tar --format=pax -Scf pax.tar fill.o";
+    common::shell(folder.path(), script).expect_success();
+    let report = common::report(folder.path(), ["gnu.tar", "pax.tar"]);
+    assert_eq!(
+        (&report["totals"]["cubin"], &report["skipped"][0]["path"]),
+        (&json!(1), &json!("pax.tar"))
+    );
 }
 
 #[test]

@@ -1,4 +1,5 @@
 //! Builds archives in memory.
+#![allow(dead_code, reason = "each test target uses a part")]
 
 use std::io::{Cursor, Write};
 

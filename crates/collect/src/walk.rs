@@ -26,20 +26,13 @@ pub fn entries(
     excludes: &dyn Fn(&Path) -> bool,
     scan: &mut Scan,
 ) -> Vec<Entry> {
-    let mut entries = Vec::new();
+    let mut walk = Walk { paths, excludes, entries: Vec::new(), skipped: &mut scan.skipped };
     for root in roots {
-        match root.canonicalize() {
-            Ok(real) if real.is_dir() => {
-                if let Err(error) =
-                    directory(&real, paths, excludes, &mut entries, &mut scan.skipped)
-                {
-                    scan.errors.push(Skipped::new(&Origin::file(root), describe(&error)));
-                }
-            }
-            Ok(real) => entries.push(Entry { path: root.clone(), real, is_named: true }),
-            Err(error) => scan.errors.push(Skipped::new(&Origin::file(root), describe(&error))),
+        if let Err(error) = walk.root(root) {
+            scan.errors.push(Skipped::new(&Origin::file(root), describe(&error)));
         }
     }
+    let mut entries = walk.entries;
     entries.sort_unstable_by(|a, b| {
         (a.real.as_os_str(), !a.is_named, &a.path).cmp(&(b.real.as_os_str(), !b.is_named, &b.path))
     });
@@ -50,49 +43,62 @@ pub fn entries(
     entries.into_iter().dedup_by(|a, b| a.real == b.real).collect()
 }
 
-fn directory(
-    root: &Path,
-    paths: &Paths,
-    excludes: &dyn Fn(&Path) -> bool,
-    entries: &mut Vec<Entry>,
-    skipped: &mut Vec<Skipped>,
-) -> io::Result<()> {
-    root.read_dir()?;
-    let mut walk = walkdir::WalkDir::new(root).min_depth(1).into_iter();
-    while let Some(found) = walk.next() {
-        let mut skip = |path: &Path, reason: &str| {
-            skipped.push(Skipped::new(&Origin::file(paths.shown(path)), reason))
-        };
-        let found = match found {
-            Ok(found) => found,
-            Err(error) => {
-                skip(
-                    error.path().unwrap_or(root),
-                    &error.io_error().map(describe).unwrap_or_default(),
-                );
-                continue;
-            }
-        };
-        let (kind, path) = (found.file_type(), paths.shown(found.path()));
-        if found.file_name() == ".git" || excludes(&path) {
-            if kind.is_dir() {
-                walk.skip_current_dir();
-            }
-        } else if kind.is_symlink() {
-            match found.path().canonicalize() {
-                Ok(real) if !real.is_dir() => entries.push(Entry { path, real, is_named: false }),
-                Ok(real) if paths.is_scanned(&real) => {}
-                Ok(_) => skip(
-                    found.path(),
-                    "it links to a directory outside the scan; name it to scan it",
-                ),
+struct Walk<'a> {
+    paths: &'a Paths,
+    excludes: &'a dyn Fn(&Path) -> bool,
+    entries: Vec<Entry>,
+    skipped: &'a mut Vec<Skipped>,
+}
+
+impl Walk<'_> {
+    fn root(&mut self, root: &Path) -> io::Result<()> {
+        let real = root.canonicalize()?;
+        if real.is_dir() {
+            // Only a root that cannot be listed is an error.
+            real.read_dir()?;
+            self.directory(&real);
+        } else {
+            self.entries.push(Entry { path: root.to_owned(), real, is_named: true });
+        }
+        Ok(())
+    }
+
+    fn directory(&mut self, root: &Path) {
+        let mut walk = walkdir::WalkDir::new(root).min_depth(1).into_iter();
+        while let Some(found) = walk.next() {
+            let found = match found {
+                Ok(found) => found,
                 Err(error) => {
-                    skip(found.path(), &format!("the link's target {}", describe(&error)))
+                    let path = self.paths.shown(error.path().unwrap_or(root));
+                    self.skip(&path, &error.io_error().map(describe).unwrap_or_default());
+                    continue;
                 }
+            };
+            let (kind, path) = (found.file_type(), self.paths.shown(found.path()));
+            if found.file_name() == ".git" || (self.excludes)(&path) {
+                if kind.is_dir() {
+                    walk.skip_current_dir();
+                }
+            } else if kind.is_symlink() {
+                self.link(path, found.path().canonicalize());
+            } else if !kind.is_dir() {
+                self.entries.push(Entry { path, real: found.into_path(), is_named: false });
             }
-        } else if !kind.is_dir() {
-            entries.push(Entry { path, real: found.into_path(), is_named: false });
         }
     }
-    Ok(())
+
+    fn link(&mut self, path: PathBuf, target: io::Result<PathBuf>) {
+        match target {
+            Ok(real) if !real.is_dir() => self.entries.push(Entry { path, real, is_named: false }),
+            Ok(real) if self.paths.is_scanned(&real) => {}
+            Ok(_) => {
+                self.skip(&path, "it links to a directory outside the scan; name it to scan it")
+            }
+            Err(error) => self.skip(&path, &format!("the link's target {}", describe(&error))),
+        }
+    }
+
+    fn skip(&mut self, path: &Path, reason: &str) {
+        self.skipped.push(Skipped::new(&Origin::file(path), reason));
+    }
 }

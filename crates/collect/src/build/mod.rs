@@ -13,13 +13,13 @@ mod records;
 use std::sync::Arc;
 
 use itertools::Itertools;
-use nvscan_model::{Command, Scan, Skipped, Toolkit};
+use nvscan_model::{Command, Origin, Scan, Skipped, Toolkit, contain_panic};
 use rayon::prelude::*;
 
 use self::cmake::Targets;
 use self::inputs::Located;
 use self::programs::Programs;
-use self::records::Recorded;
+use self::records::{Problem, Recorded};
 use crate::store::Store;
 use crate::walk::Entry;
 
@@ -43,7 +43,7 @@ pub fn read(
     let current =
         entries.par_iter().filter(|entry| entry.is_named || !targets.is_stale(&entry.path));
     let mut recorded = Vec::new();
-    for result in current.map(|entry| records::read(entry)).collect::<Vec<_>>() {
+    for result in current.map(|entry| read_record(entry)).collect::<Vec<_>>() {
         match result {
             Ok(commands) => recorded.extend(commands),
             Err(problem) if problem.stops_job => scan.errors.push(problem.skipped),
@@ -51,6 +51,13 @@ pub fn read(
         }
     }
     add(recorded, store, &mut programs, scan) > 0 || !scan.trees.is_empty()
+}
+
+fn read_record(entry: &Entry) -> Result<Vec<Recorded>, Problem> {
+    contain_panic(|| records::read(entry)).map_err(|reason| Problem {
+        skipped: Skipped::new(&Origin::file(&entry.path), reason),
+        stops_job: true,
+    })?
 }
 
 /// Adds a command that the user typed.

@@ -81,6 +81,9 @@ impl From<&io::Error> for Failure {
         match error.get_ref().and_then(|inner| inner.downcast_ref::<Self>()) {
             Some(failure) => failure.clone(),
             None if error.kind() == io::ErrorKind::UnexpectedEof => Self::cut_short(),
+            None if error.kind() == io::ErrorKind::Unsupported => {
+                Self::Unreadable(error.to_string())
+            }
             None => {
                 super::limits::window_refusal(error).unwrap_or(Self::Damaged(error.to_string()))
             }

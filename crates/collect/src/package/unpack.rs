@@ -6,7 +6,7 @@ use std::io::{Cursor, Read};
 use std::path::Path;
 
 use bytes::Bytes;
-use nvscan_model::{Origin, normalize};
+use nvscan_model::{Origin, Skipped, normalize};
 use rayon::prelude::*;
 use tar::EntryType;
 
@@ -156,6 +156,10 @@ impl Unpacker<'_> {
                     .harvest
                     .aliases
                     .push((member_origin(origin, &name)?, member_origin(origin, &target)?)),
+                EntryType::Regular if is_pax_sparse(&mut entry)? => {
+                    let reason = "it is stored as a sparse file in PAX format, which is not read";
+                    self.harvest.skipped.push(Skipped::new(&member_origin(origin, &name)?, reason));
+                }
                 EntryType::Regular | EntryType::Continuous => {
                     self.member(origin, &name, Member::new(&mut entry, size))?
                 }
@@ -191,6 +195,12 @@ impl Unpacker<'_> {
         }
         Ok(())
     }
+}
+
+/// The tar crate would hand out such a member without its holes.
+fn is_pax_sparse(entry: &mut tar::Entry<impl Read>) -> Result<bool, Failure> {
+    let mut records = entry.pax_extensions()?.into_iter().flatten().flatten();
+    Ok(records.any(|record| record.key_bytes().starts_with(b"GNU.sparse.")))
 }
 
 /// The archive's root stands for `/`, as it does when a package is installed.

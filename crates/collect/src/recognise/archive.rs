@@ -7,12 +7,19 @@ use bytes::Bytes;
 use nvscan_elf::archive::Member;
 use nvscan_model::{Artifact, Format, Origin};
 use rayon::prelude::*;
+use rustc_hash::FxHashSet;
 
 use super::{Depth, Kind, single};
 use crate::file;
 
 pub fn read(origin: &Origin, bytes: &Bytes, depth: Depth, directory: Option<&Path>) -> Artifact {
-    let (members, damage) = nvscan_elf::archive::members(bytes);
+    let (mut members, damage) = nvscan_elf::archive::members(bytes);
+    // A thin archive could name one large file a million times.
+    let mut seen = FxHashSet::default();
+    members.retain(|member| {
+        let path = directory.filter(|_| member.data.is_none()).map(|it| it.join(&*member.name));
+        path.and_then(|path| path.canonicalize().ok()).is_none_or(|real| seen.insert(real))
+    });
     let read_member = |Member { name, data }| {
         let origin = origin.child(&*name);
         let on_disk = || file::read(&directory?.join(&*name)).ok();
