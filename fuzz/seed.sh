@@ -8,7 +8,7 @@ seeds=$PWD/fuzz/corpus
 seed() {
   mkdir -p "$seeds/$1"
   git ls-files -- "${@:2}" | while read -r file; do
-    [[ -f $file ]] && cp "$file" "$seeds/$1/${file//\//-}"
+    [[ ! -f $file ]] || cp "$file" "$seeds/$1/${file//\//-}"
   done
 }
 
