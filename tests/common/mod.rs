@@ -2,6 +2,7 @@
 #![allow(dead_code, reason = "each test target uses a part")]
 
 pub mod cases;
+pub mod wheels;
 
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
