@@ -30,7 +30,12 @@ fn each_gpu_has_its_support_and_its_oldest_driver() {
 fn gpu_lists_are_read_as_projects_write_them() {
     let promised = |list: &str| {
         let rows = report(&corpus(), ["inspect", "--gpu", list, BOTH])["gpus"].take();
-        rows.as_array().unwrap().iter().map(|row| row["arch"].as_str().unwrap()).collect::<Vec<_>>().join(" ")
+        rows.as_array()
+            .unwrap()
+            .iter()
+            .map(|row| row["arch"].as_str().unwrap())
+            .collect::<Vec<_>>()
+            .join(" ")
     };
     assert_eq!(promised("8.0 8.6;10.0a"), "sm_80 sm_86 sm_100");
     assert_eq!(promised("80-real;90a-real;120"), "sm_80 sm_90 sm_120");
@@ -42,54 +47,99 @@ fn gpu_lists_are_read_as_projects_write_them() {
 #[test]
 fn images_are_counted_by_architecture() {
     let inspection = report(&corpus(), ["inspect", UNEVEN]);
-    let counts: Vec<_> = inspection["images"].as_array().unwrap().iter().map(|row| json!([row["arch"], row["count"]])).collect();
-    assert_eq!((counts, &inspection["totals"]["cubin"]), (vec![json!(["sm_80", 3]), json!(["sm_90", 2])], &json!(5)));
-    assert!(inspection["images"][0]["stored_bytes"].as_u64() < inspection["images"][0]["expanded_bytes"].as_u64());
+    let counts: Vec<_> = inspection["images"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|row| json!([row["arch"], row["count"]]))
+        .collect();
+    assert_eq!(
+        (counts, &inspection["totals"]["cubin"]),
+        (vec![json!(["sm_80", 3]), json!(["sm_90", 2])], &json!(5))
+    );
+    assert!(
+        inspection["images"][0]["stored_bytes"].as_u64()
+            < inspection["images"][0]["expanded_bytes"].as_u64()
+    );
 }
 
 #[test]
 fn kernels_are_demangled_counted_filtered_and_sorted() {
     let copies = report(&corpus(), ["inspect", "--kernels", "exported-kernel-stub/built/failing"]);
     let kernel = &copies["kernels"][0];
-    assert_eq!(json!([kernel["name"], kernel["template"], kernel["copies"]]), json!(["void mark<int>(int*)", "mark", 2]));
+    assert_eq!(
+        json!([kernel["name"], kernel["template"], kernel["copies"]]),
+        json!(["void mark<int>(int*)", "mark", 2])
+    );
 
     let names = |options: &[&str]| {
-        let kernels = report(&corpus(), [&["inspect", "--kernels", "--gpu=a100", UNEVEN], options].concat())["kernels"].take();
-        kernels.as_array().unwrap().iter().map(|kernel| kernel["name"].as_str().unwrap().to_owned()).collect::<Vec<_>>()
+        let kernels =
+            report(&corpus(), [&["inspect", "--kernels", "--gpu=a100", UNEVEN], options].concat())
+                ["kernels"]
+                .take();
+        kernels
+            .as_array()
+            .unwrap()
+            .iter()
+            .map(|kernel| kernel["name"].as_str().unwrap().to_owned())
+            .collect::<Vec<_>>()
     };
     assert_eq!(names(&["--sort=name"]), ["filtered", "first", "second"]);
     assert_eq!(names(&["--filter=SEC"]), ["second"]);
-    assert_eq!(report(&corpus(), ["inspect", "--kernels", "unbounded-device-stack/built/recursive.cubin"])["kernels"][0]["stack_unknown"], true);
+    assert_eq!(
+        report(&corpus(), ["inspect", "--kernels", "unbounded-device-stack/built/recursive.cubin"])
+            ["kernels"][0]["stack_unknown"],
+        true
+    );
 }
 
 #[test]
 fn extracted_images_are_whole() {
     let folder = tempfile::tempdir().unwrap();
-    nvscan(&corpus(), ["inspect", WITH_PTX, "--extract", folder.path().to_str().unwrap()]).expect_success();
+    nvscan(&corpus(), ["inspect", WITH_PTX, "--extract", folder.path().to_str().unwrap()])
+        .expect_success();
     let again = report(folder.path(), ["."]);
-    assert_eq!(json!([again["totals"]["cubin"], again["totals"]["ptx"], again["findings"]]), json!([1, 1, []]));
+    assert_eq!(
+        json!([again["totals"]["cubin"], again["totals"]["ptx"], again["findings"]]),
+        json!([1, 1, []])
+    );
 }
 
 #[test]
 fn ir_shows_the_releases_that_accept_it() {
     let module = &report(&corpus(), ["inspect", "truncated-symbol/healthy"])["ir"][0];
-    assert_eq!(json!([module["triple"], module["nvvmir_version"]]), json!(["nvptx64-nvidia-cuda", "2.0"]));
+    assert_eq!(
+        json!([module["triple"], module["nvvmir_version"]]),
+        json!(["nvptx64-nvidia-cuda", "2.0"])
+    );
     let releases = module["accepted_by"]["before_blackwell"].as_array().unwrap();
     assert!(releases.contains(&json!("12.8")) && !releases.contains(&json!("11.8")));
 }
 
 #[test]
 fn markdown_has_the_same_tables() {
-    let text = nvscan(&corpus(), ["inspect", "--kernels", "--format=markdown", WITH_PTX]).expect_success().stdout;
-    assert!(text.contains("| sm\\_90 | H100, H200, GH200 | JIT | 570 |") && text.contains("### Kernels"), "{text}");
+    let text = nvscan(&corpus(), ["inspect", "--kernels", "--format=markdown", WITH_PTX])
+        .expect_success()
+        .stdout;
+    assert!(
+        text.contains("| sm\\_90 | H100, H200, GH200 | JIT | 570 |")
+            && text.contains("### Kernels"),
+        "{text}"
+    );
 }
 
 #[test]
 fn diff_fails_on_a_lost_gpu_or_a_raised_floor_only() {
-    let status = |old, new, options: &[&str]| nvscan(&corpus(), [&["diff", old, new], options].concat()).status;
+    let status = |old, new, options: &[&str]| {
+        nvscan(&corpus(), [&["diff", old, new], options].concat()).status
+    };
     assert_eq!(status(BOTH, AMPERE, &[]), Some(1));
     assert_eq!(status(BOTH, AMPERE, &["--gpu=a100"]), Some(0));
-    assert_eq!(status(BOTH, WITH_PTX, &[]), Some(1), "sm_90 now needs a driver that compiles the PTX");
+    assert_eq!(
+        status(BOTH, WITH_PTX, &[]),
+        Some(1),
+        "sm_90 now needs a driver that compiles the PTX"
+    );
     assert_eq!(status(AMPERE, BOTH, &[]), Some(0));
     assert_eq!(status(BOTH, "missing", &[]), Some(2));
 }

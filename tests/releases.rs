@@ -33,13 +33,19 @@ fn scan(options: &[&str], path: &Path) -> Value {
 
 #[track_caller]
 fn assert_healthy(report: &Value) {
-    assert!(findings(report).iter().all(|finding| finding.starts_with("note")), "{:#}", report["findings"]);
+    assert!(
+        findings(report).iter().all(|finding| finding.starts_with("note")),
+        "{:#}",
+        report["findings"]
+    );
     assert!(report["errors"][0].is_null(), "{:#}", report["errors"]);
 }
 
 fn verdicts(report: &Value) -> Vec<(&Value, &Value)> {
     let all = report["findings"].as_array().unwrap().iter();
-    all.filter(|finding| finding["rule"] != "unbounded-device-stack").map(|finding| (&finding["level"], &finding["message"])).collect()
+    all.filter(|finding| finding["rule"] != "unbounded-device-stack")
+        .map(|finding| (&finding["level"], &finding["message"]))
+        .collect()
 }
 
 #[test]
@@ -48,7 +54,11 @@ fn wheels_are_quiet_and_the_same_packed_or_not() {
     for wheel in LINUX.into_iter().chain([WINDOWS, ARM]) {
         let [packed, unpacked] = [wheel.packed(), wheel.unpacked()].map(|path| scan(&[], &path));
         assert_healthy(&packed);
-        assert_eq!((verdicts(&packed), &packed["totals"]), (verdicts(&unpacked), &unpacked["totals"]), "{wheel:?}");
+        assert_eq!(
+            (verdicts(&packed), &packed["totals"]),
+            (verdicts(&unpacked), &unpacked["totals"]),
+            "{wheel:?}"
+        );
     }
 }
 
@@ -65,7 +75,10 @@ fn installed_software_is_quiet() {
 fn a_plain_scan_and_a_deep_one_agree() {
     for wheel in LINUX {
         let targets = ["--gpu=sm_70,sm_80,sm_90,sm_120", "--driver=535", "--cuda=12.0"];
-        let (plain, deep) = (scan(&targets, &wheel.unpacked()), scan(&[&targets[..], &["--deep"]].concat(), &wheel.unpacked()));
+        let (plain, deep) = (
+            scan(&targets, &wheel.unpacked()),
+            scan(&[&targets[..], &["--deep"]].concat(), &wheel.unpacked()),
+        );
         assert_eq!(verdicts(&plain), verdicts(&deep), "{wheel:?}");
         assert_eq!(deep["coverage"]["payloads_opened"], deep["coverage"]["payloads"]);
     }
@@ -75,9 +88,20 @@ fn a_plain_scan_and_a_deep_one_agree() {
 #[ignore = "downloads from PyPI, and needs the toolkits of corpus/install-toolkits.sh"]
 fn images_outside_the_fatbin_sections_are_counted() {
     let cufft = toolkit("12.8").join("targets/x86_64-linux/lib/libcufft_static.a");
-    for (path, images) in [(cufft, 23_540), (wheels::CURAND.unpacked(), 1_933), (wheels::CUBLAS.file("libcublasLt.so"), 6_716)] {
+    for (path, images) in [
+        (cufft, 23_540),
+        (wheels::CURAND.unpacked(), 1_933),
+        (wheels::CUBLAS.file("libcublasLt.so"), 6_716),
+    ] {
         let totals = &scan(&[], &path)["totals"];
-        assert_eq!(["cubin", "ptx", "lto_ir"].map(|kind| totals[kind].as_u64().unwrap()).iter().sum::<u64>(), images, "{path:?}");
+        assert_eq!(
+            ["cubin", "ptx", "lto_ir"]
+                .map(|kind| totals[kind].as_u64().unwrap())
+                .iter()
+                .sum::<u64>(),
+            images,
+            "{path:?}"
+        );
     }
 }
 
@@ -86,7 +110,11 @@ fn images_outside_the_fatbin_sections_are_counted() {
 fn inspect_has_all_that_cuobjdump_has() {
     for wheel in LINUX.into_iter().chain([WINDOWS]) {
         // CUDA 13's cuobjdump stops at sm_35.
-        let cuobjdump = if wheel.0 == wheels::CUPY_11.0 { toolkit("12.8").join("bin/cuobjdump") } else { wheels::cuobjdump() };
+        let cuobjdump = if wheel.0 == wheels::CUPY_11.0 {
+            toolkit("12.8").join("bin/cuobjdump")
+        } else {
+            wheels::cuobjdump()
+        };
         for file in scan(&["inspect"], &wheel.unpacked())["files"].as_array().unwrap() {
             compare(&cuobjdump, Path::new(file["path"].as_str().unwrap()));
         }
@@ -95,32 +123,59 @@ fn inspect_has_all_that_cuobjdump_has() {
 
 fn compare(cuobjdump: &Path, file: &Path) {
     let [theirs, ours] = [(); 2].map(|()| tempfile::tempdir().unwrap());
-    let dump = |options: &[&str]| Run::of(Command::new(cuobjdump).current_dir(&theirs).arg("-all").args(options).arg(file)).stdout;
+    let dump = |options: &[&str]| {
+        Run::of(Command::new(cuobjdump).current_dir(&theirs).arg("-all").args(options).arg(file))
+            .stdout
+    };
     let listed = dump(&["-lelf", "-lptx"]);
     let count = |start: &str| listed.lines().filter(|line| line.starts_with(start)).count() as u64;
     if count("ELF") == 0 {
         return;
     }
-    let inspection = scan(&["inspect", "--kernels", "--extract", ours.path().to_str().unwrap()], file);
-    assert!(inspection["totals"]["cubin"].as_u64() >= Some(count("ELF")) && inspection["totals"]["ptx"].as_u64() >= Some(count("PTX")), "{file:?}");
+    let inspection =
+        scan(&["inspect", "--kernels", "--extract", ours.path().to_str().unwrap()], file);
+    assert!(
+        inspection["totals"]["cubin"].as_u64() >= Some(count("ELF"))
+            && inspection["totals"]["ptx"].as_u64() >= Some(count("PTX")),
+        "{file:?}"
+    );
 
     dump(&["-xelf", "all"]);
     let (theirs, ours) = (digests(theirs.path()), digests(ours.path()));
-    assert!(!theirs.is_empty() && theirs.is_subset(&ours), "{file:?}: {} cubins differ", theirs.difference(&ours).count());
+    assert!(
+        !theirs.is_empty() && theirs.is_subset(&ours),
+        "{file:?}: {} cubins differ",
+        theirs.difference(&ours).count()
+    );
 
-    let kernels = inspection["kernels"].as_array().unwrap().iter().filter(|kernel| kernel["kind"] == "cubin");
+    let kernels =
+        inspection["kernels"].as_array().unwrap().iter().filter(|kernel| kernel["kind"] == "cubin");
     let row = |kernel: &Value| {
-        let stack = if kernel["stack_unknown"] == true { "UNKNOWN".to_owned() } else { kernel["stack_bytes"].as_u64().unwrap_or(0).to_string() };
-        (kernel["symbol"].as_str().unwrap().to_owned(), format!("REG:{} STACK:{stack} SHARED:{}", kernel["registers"], kernel["shared_bytes"]))
+        let stack = if kernel["stack_unknown"] == true {
+            "UNKNOWN".to_owned()
+        } else {
+            kernel["stack_bytes"].as_u64().unwrap_or(0).to_string()
+        };
+        (
+            kernel["symbol"].as_str().unwrap().to_owned(),
+            format!("REG:{} STACK:{stack} SHARED:{}", kernel["registers"], kernel["shared_bytes"]),
+        )
     };
     let ours: BTreeSet<_> = kernels.map(row).collect();
     let names: BTreeSet<_> = ours.iter().map(|(name, _)| name.as_str()).collect();
     let usage = Run::of(Command::new(cuobjdump).args(["-all", "-res-usage"]).arg(file)).stdout;
     for (function, resources) in usage.lines().zip(usage.lines().skip(1)) {
         // Device functions are listed too, but only a kernel has a bank of parameters.
-        let Some(name) = function.strip_prefix(" Function ").map(|name| name.trim_end_matches(':')) else { continue };
-        let found = (name.to_owned(), resources.split_whitespace().take(3).collect::<Vec<_>>().join(" "));
-        assert!(ours.contains(&found) || !names.contains(name) && !resources.contains("CONSTANT[0]"), "{file:?}: {found:?}");
+        let Some(name) = function.strip_prefix(" Function ").map(|name| name.trim_end_matches(':'))
+        else {
+            continue;
+        };
+        let found =
+            (name.to_owned(), resources.split_whitespace().take(3).collect::<Vec<_>>().join(" "));
+        assert!(
+            ours.contains(&found) || !names.contains(name) && !resources.contains("CONSTANT[0]"),
+            "{file:?}: {found:?}"
+        );
     }
 }
 
@@ -130,16 +185,35 @@ fn digests(folder: &Path) -> BTreeSet<u64> {
         std::fs::read(path).unwrap().hash(&mut hasher);
         hasher.finish()
     };
-    folder.read_dir().unwrap().map(|entry| entry.unwrap().path()).filter(|path| path.extension().is_some_and(|kind| kind == "cubin")).map(digest).collect()
+    folder
+        .read_dir()
+        .unwrap()
+        .map(|entry| entry.unwrap().path())
+        .filter(|path| path.extension().is_some_and(|kind| kind == "cubin"))
+        .map(digest)
+        .collect()
 }
 
 #[test]
 #[ignore = "downloads from PyPI"]
 fn diff_shows_the_architectures_that_a_release_dropped() {
-    let [old, new] = [Wheel("torchvision==0.20.1"), Wheel("torchvision==0.29.2")].map(Wheel::packed);
-    let run = nvscan(&cache(), ["diff".as_ref(), "--format=json".as_ref(), old.as_os_str(), new.as_os_str()]);
+    let [old, new] =
+        [Wheel("torchvision==0.20.1"), Wheel("torchvision==0.29.2")].map(Wheel::packed);
+    let run = nvscan(
+        &cache(),
+        ["diff".as_ref(), "--format=json".as_ref(), old.as_os_str(), new.as_os_str()],
+    );
     let change = &run.json()["change"];
     assert_eq!(run.status, Some(1));
-    assert!(change["architectures_dropped"].as_array().unwrap().contains(&"sm_70".into()), "{change:#}");
-    assert!(change["gpus"].as_array().unwrap().iter().any(|gpu| gpu["arch"] == "sm_70" && gpu["lost"] == true));
+    assert!(
+        change["architectures_dropped"].as_array().unwrap().contains(&"sm_70".into()),
+        "{change:#}"
+    );
+    assert!(
+        change["gpus"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .any(|gpu| gpu["arch"] == "sm_70" && gpu["lost"] == true)
+    );
 }

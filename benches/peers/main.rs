@@ -17,17 +17,35 @@ use timing::{Cost, geometric_mean, measure};
 
 /// The libraries that the design was tuned on, then three that it was not.
 const LIBRARIES: [(&str, &[(Wheel, &str)]); 2] = [
-    ("tuned", &[(wheels::CUBLAS, "libcublasLt.so"), (wheels::CUSPARSE, "libcusparse.so"), (wheels::NCCL, "libnccl.so"), (wheels::XGBOOST, "libxgboost.so")]),
-    ("untuned", &[
-        (Wheel("nvidia-cusolver-cu12==11.7.3.90"), "libcusolver.so"),
-        (Wheel("nvidia-cudnn-cu12==9.10.2.21"), "libcudnn_engines_precompiled.so"),
-        (Wheel("nvidia-cusparselt-cu12==0.7.1"), "libcusparseLt.so"),
-    ]),
+    (
+        "tuned",
+        &[
+            (wheels::CUBLAS, "libcublasLt.so"),
+            (wheels::CUSPARSE, "libcusparse.so"),
+            (wheels::NCCL, "libnccl.so"),
+            (wheels::XGBOOST, "libxgboost.so"),
+        ],
+    ),
+    (
+        "untuned",
+        &[
+            (Wheel("nvidia-cusolver-cu12==11.7.3.90"), "libcusolver.so"),
+            (Wheel("nvidia-cudnn-cu12==9.10.2.21"), "libcudnn_engines_precompiled.so"),
+            (Wheel("nvidia-cusparselt-cu12==0.7.1"), "libcusparseLt.so"),
+        ],
+    ),
 ];
 
 fn main() {
-    let word = std::env::args().skip(1).find(|argument| !argument.starts_with('-')).unwrap_or_default();
-    let sections: [(&str, fn()); 5] = [("libraries", libraries), ("wheels", packed_wheels), ("trees", build_trees), ("link", static_link), ("confirm", confirmations)];
+    let word =
+        std::env::args().skip(1).find(|argument| !argument.starts_with('-')).unwrap_or_default();
+    let sections: [(&str, fn()); 5] = [
+        ("libraries", libraries),
+        ("wheels", packed_wheels),
+        ("trees", build_trees),
+        ("link", static_link),
+        ("confirm", confirmations),
+    ];
     for (name, section) in sections.into_iter().filter(|(name, _)| name.contains(&word)) {
         println!("\n### {name}\n");
         section();
@@ -43,7 +61,8 @@ fn run(program: impl AsRef<Path>, options: &[&str], input: &Path) -> Cost {
 }
 
 fn libraries() {
-    let (cuobjdump, cubloaty) = (wheels::cuobjdump(), wheels::program("cubloaty==0.2.0b1", "cubloaty"));
+    let (cuobjdump, cubloaty) =
+        (wheels::cuobjdump(), wheels::program("cubloaty==0.2.0b1", "cubloaty"));
     let jobs: [(&str, &[&str], &Path, &[&str]); 3] = [
         ("scan", &[], &cuobjdump, &["-all", "-symbols"]),
         ("inspect", &["inspect"], &cuobjdump, &["-all", "-lelf", "-lptx"]),
@@ -55,14 +74,21 @@ fn libraries() {
         for (set, libraries) in LIBRARIES {
             let ratios = libraries.iter().map(|(wheel, name)| {
                 let library = wheel.file(name);
-                let (own, theirs) = (run(NVSCAN, options, &library), run(peer, peer_options, &library));
+                let (own, theirs) =
+                    (run(NVSCAN, options, &library), run(peer, peer_options, &library));
                 let ratio = theirs.seconds / own.seconds;
-                println!("| {job}, {name} | {own} | {theirs} | {ratio:.1}x | {} | {} |", own.peak_mib, theirs.peak_mib);
+                println!(
+                    "| {job}, {name} | {own} | {theirs} | {ratio:.1}x | {} | {} |",
+                    own.peak_mib, theirs.peak_mib
+                );
                 ratio
             });
             let mean = geometric_mean(ratios.collect());
             println!("| **{job}, {set}** | | | **{mean:.1}x** | | |");
-            bars.push((format!("{job} beside {}, {set}", peer.file_name().unwrap().display()), mean));
+            bars.push((
+                format!("{job} beside {}, {set}", peer.file_name().unwrap().display()),
+                mean,
+            ));
         }
     }
     common::write(common::repository().join("docs/performance.svg"), chart::speed_ups(&bars));
@@ -72,14 +98,19 @@ fn packed_wheels() {
     header(&["Wheel", "nvscan", "unzip -t", "Speed-up"]);
     for (set, libraries) in LIBRARIES {
         let ratios = libraries.iter().map(|(wheel, _)| {
-            let (own, unzip) = (run(NVSCAN, &[], &wheel.packed()), run("unzip", &["-tq"], &wheel.packed()));
+            let (own, unzip) =
+                (run(NVSCAN, &[], &wheel.packed()), run("unzip", &["-tq"], &wheel.packed()));
             println!("| {} | {own} | {unzip} | {:.1}x |", wheel.0, unzip.seconds / own.seconds);
             unzip.seconds / own.seconds
         });
         let mean = geometric_mean(ratios.collect());
         println!("| **{set}** | | | **{mean:.1}x** |");
     }
-    let capped = run("bash", &["-c", "ulimit -d 600000 && exec \"$0\" --jobs 2 \"$1\"", NVSCAN], &wheels::CUBLAS.packed());
+    let capped = run(
+        "bash",
+        &["-c", "ulimit -d 600000 && exec \"$0\" --jobs 2 \"$1\"", NVSCAN],
+        &wheels::CUBLAS.packed(),
+    );
     println!("| {}, under `ulimit -d 600000` | {capped} | | |", wheels::CUBLAS.0);
 }
 
@@ -91,7 +122,11 @@ fn build_trees() {
         println!("| {files} files | {cost} | {} |", cost.peak_mib);
         cost
     });
-    println!("| **50000 beside 5000** | **{:.1}x** | **{:.1}x** |", whole.seconds / tenth.seconds, whole.peak_mib as f64 / tenth.peak_mib as f64);
+    println!(
+        "| **50000 beside 5000** | **{:.1}x** | **{:.1}x** |",
+        whole.seconds / tenth.seconds,
+        whole.peak_mib as f64 / tenth.peak_mib as f64
+    );
 }
 
 fn static_link() {
@@ -100,12 +135,24 @@ fn static_link() {
         return println!("Skipped: run corpus/install-toolkits.sh.");
     }
     let scratch = tempfile::tempdir().unwrap();
-    common::write(scratch.path().join("main.c"), "int cublasCreate_v2(void **); int main(void) { void *handle; return cublasCreate_v2(&handle); }");
+    common::write(
+        scratch.path().join("main.c"),
+        "int cublasCreate_v2(void **); int main(void) { void *handle; return cublasCreate_v2(&handle); }",
+    );
     common::shell(scratch.path(), "cc -c main.c").expect_success();
-    let archives = ["cublas_static", "cublasLt_static", "culibos", "cudart_static"].map(|name| libraries.join(format!("lib{name}.a")));
-    let arguments = || [scratch.path().join("main.o")].into_iter().chain(archives.clone()).chain(["-o".into(), scratch.path().join("app")]);
+    let archives = ["cublas_static", "cublasLt_static", "culibos", "cudart_static"]
+        .map(|name| libraries.join(format!("lib{name}.a")));
+    let arguments = || {
+        [scratch.path().join("main.o")]
+            .into_iter()
+            .chain(archives.clone())
+            .chain(["-o".into(), scratch.path().join("app")])
+    };
     let ld = measure(Path::new("c++"), arguments());
-    let own = measure(Path::new(NVSCAN), ["link", "--", "c++"].map(PathBuf::from).into_iter().chain(arguments()));
+    let own = measure(
+        Path::new(NVSCAN),
+        ["link", "--", "c++"].map(PathBuf::from).into_iter().chain(arguments()),
+    );
     header(&["Link", "nvscan link", "GNU ld", "Speed-up"]);
     println!("| static cuBLAS 12.8 | {own} | {ld} | {:.1}x |", ld.seconds / own.seconds);
 }
@@ -113,14 +160,22 @@ fn static_link() {
 /// Twenty findings should cost little more than one, since they share the GPU context.
 fn confirmations() {
     let probe = common::report(&corpus(), ["--confirm", "duplicate-weak-entry/twice"]);
-    let Some(gpu) = probe["findings"][0]["confirmation"]["gpu"].as_str() else { return println!("Skipped: there is no GPU.") };
+    let Some(gpu) = probe["findings"][0]["confirmation"]["gpu"].as_str() else {
+        return println!("Skipped: there is no GPU.");
+    };
     header(&[&format!("Findings confirmed on {gpu}"), "nvscan --confirm"]);
     for findings in [1, 20] {
         let scratch = tempfile::tempdir().unwrap();
         for number in 0..findings {
             let twice = format!(".entry k{number}() {{ ret; }}\n").repeat(2);
-            common::write(scratch.path().join(format!("{number}.ptx")), format!(".version 7.0\n.target sm_75\n.address_size 64\n{twice}"));
+            common::write(
+                scratch.path().join(format!("{number}.ptx")),
+                format!(".version 7.0\n.target sm_75\n.address_size 64\n{twice}"),
+            );
         }
-        println!("| {findings} | {} |", run(NVSCAN, &["--confirm", "--fail-on=never"], scratch.path()));
+        println!(
+            "| {findings} | {} |",
+            run(NVSCAN, &["--confirm", "--fail-on=never"], scratch.path())
+        );
     }
 }

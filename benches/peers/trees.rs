@@ -9,8 +9,12 @@ use crate::common::{corpus, write};
 pub fn generate(files: usize) -> TempDir {
     let tree = TempDir::new().unwrap();
     let read = |path: &str| std::fs::read(corpus().join(path)).unwrap();
-    let (cuda, main) = (read("corrupt-artifact/healthy/fill.o"), read("unresolved-culibos/healthy/CMakeFiles/solver.dir/solver.c.o"));
-    let libraries = ["curand_static", "culibos", "cudart_static"].map(|name| corpus().join(format!("toolkit/12.8/lib/lib{name}.a")).display().to_string());
+    let (cuda, main) = (
+        read("corrupt-artifact/healthy/fill.o"),
+        read("unresolved-culibos/healthy/CMakeFiles/solver.dir/solver.c.o"),
+    );
+    let libraries = ["curand_static", "culibos", "cudart_static"]
+        .map(|name| corpus().join(format!("toolkit/12.8/lib/lib{name}.a")).display().to_string());
     let (objects, links) = (files / 25, (files * 6 / 1000).max(1));
 
     for link in 0..links {
@@ -21,11 +25,25 @@ pub fn generate(files: usize) -> TempDir {
             inputs.push(format!("{folder}/kernel{object}.cu.o"));
             write(tree.path().join(inputs.last().unwrap()), renamed(&cuda, object));
         }
-        write(tree.path().join(folder).join("link.txt"), format!("/usr/bin/c++ {} -o app{link} {} -ldl\n", inputs.join(" "), libraries.join(" ")));
+        write(
+            tree.path().join(folder).join("link.txt"),
+            format!(
+                "/usr/bin/c++ {} -o app{link} {} -ldl\n",
+                inputs.join(" "),
+                libraries.join(" ")
+            ),
+        );
     }
     let text = "#include <vector>\nint compute(const std::vector<int> &values) { return values.size(); }\n".repeat(40);
     for file in 0..files - objects - 2 * links {
-        write(tree.path().join(format!("generated/{}/{file}.{}", file / 100, ["cpp", "o.d"][file % 2])), &text);
+        write(
+            tree.path().join(format!(
+                "generated/{}/{file}.{}",
+                file / 100,
+                ["cpp", "o.d"][file % 2]
+            )),
+            &text,
+        );
     }
     tree
 }

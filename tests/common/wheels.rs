@@ -40,7 +40,11 @@ fn python(arguments: &[&str], last: &[&Path]) {
 
 impl Wheel {
     pub fn packed(self) -> PathBuf {
-        let arguments: Vec<_> = ["pip", "download", "--no-deps", "--only-binary=:all:"].into_iter().chain(self.0.split(' ')).chain(["--dest"]).collect();
+        let arguments: Vec<_> = ["pip", "download", "--no-deps", "--only-binary=:all:"]
+            .into_iter()
+            .chain(self.0.split(' '))
+            .chain(["--dest"])
+            .collect();
         let downloads = cached(folder(self.0, "packed"), |folder| python(&arguments, &[folder]));
         downloads.read_dir().unwrap().next().unwrap().unwrap().path()
     }
@@ -52,8 +56,16 @@ impl Wheel {
 
     /// The unpacked file whose name starts so.
     pub fn file(self, start: &str) -> PathBuf {
-        let mut files = walkdir::WalkDir::new(self.unpacked()).sort_by_file_name().into_iter().map(Result::unwrap);
-        files.find(|file| file.file_type().is_file() && file.file_name().to_string_lossy().starts_with(start)).unwrap().into_path()
+        let mut files = walkdir::WalkDir::new(self.unpacked())
+            .sort_by_file_name()
+            .into_iter()
+            .map(Result::unwrap);
+        files
+            .find(|file| {
+                file.file_type().is_file() && file.file_name().to_string_lossy().starts_with(start)
+            })
+            .unwrap()
+            .into_path()
     }
 }
 
@@ -61,7 +73,8 @@ impl Wheel {
 pub fn environment(requirements: &str) -> PathBuf {
     cached(folder(requirements, "venv"), |folder| {
         python(&["venv"], &[folder]);
-        Run::of(Command::new(folder.join("bin/pip")).arg("install").args(requirements.split(' '))).expect_success();
+        Run::of(Command::new(folder.join("bin/pip")).arg("install").args(requirements.split(' ')))
+            .expect_success();
     })
 }
 
@@ -71,6 +84,10 @@ pub fn program(requirement: &str, name: &str) -> PathBuf {
 
 /// The cuobjdump of CUDA 13.5 itself, not the Python script that pip puts before it.
 pub fn cuobjdump() -> PathBuf {
-    let files = walkdir::WalkDir::new(environment("nvidia-cuda-cuobjdump==13.5.76").join("lib")).into_iter();
-    files.map(|file| file.unwrap().into_path()).find(|path| path.ends_with("bin/cuobjdump")).unwrap()
+    let files = walkdir::WalkDir::new(environment("nvidia-cuda-cuobjdump==13.5.76").join("lib"))
+        .into_iter();
+    files
+        .map(|file| file.unwrap().into_path())
+        .find(|path| path.ends_with("bin/cuobjdump"))
+        .unwrap()
 }

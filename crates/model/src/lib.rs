@@ -7,6 +7,7 @@
 mod arch;
 mod artifact;
 mod build;
+mod cccl;
 mod device;
 mod experiment;
 mod finding;
@@ -27,6 +28,7 @@ mod version;
 pub use arch::Arch;
 pub use artifact::{Artifact, Format};
 pub use build::{BuildTree, Command, Compile, Excerpt, Found, LinkInput, Links};
+pub use cccl::{is_cccl_namespace, portable_name};
 pub use device::{Bodies, Code, Container, DeviceSymbol, Image, ImageKind, Placement, Stored};
 pub use experiment::{Confirmation, Experiment, Status, Trial};
 pub use finding::{Finding, Fix, Level, Location, Span};

@@ -94,7 +94,7 @@ impl<'a> Worker<'a> {
             let lines = BufReader::new(stdout).split(b'\n').map_while(Result::ok);
             lines
                 .filter_map(|line| serde_json::from_slice(&line).ok())
-                .try_for_each(|answer| sender.send(answer))
+                .try_for_each(|answer| sender.send(answer).ok())
         });
         Ok((process, answers))
     }

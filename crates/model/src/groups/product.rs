@@ -18,6 +18,8 @@ pub struct Product<'a> {
     pub unit: Option<&'a Origin>,
     /// Its containers that have kernels.
     pub parts: Vec<Part<'a>>,
+    /// Indices of `parts`: see [`Self::kinds`].
+    kinds: Vec<usize>,
 }
 
 #[derive(Debug, Clone, Copy)]
@@ -62,23 +64,23 @@ impl<'a> Part<'a> {
         self.container.images.iter().all(|image| image.arch.suffix.is_some())
     }
 
-    /// Whether its kernels are called after the oldest architecture that it has, as in
-    /// `gemm_sm80` or `turing_convolution`.
-    fn names_its_architecture(&self) -> bool {
-        let Some(sm) = self.container.images.iter().map(|image| image.arch.sm).min() else {
-            return false;
-        };
-        let words = [format!("sm{sm}"), format!("sm_{sm}")]
-            .into_iter()
-            .chain(tables::gpu(sm).map(|gpu| gpu.family.to_lowercase()))
-            .collect_vec();
+    /// Whether its kernels are called after an architecture, as `gemm_sm80` and `turing_scale` are.
+    fn names_an_architecture(&self) -> bool {
+        let words = tables::gpus().iter().flat_map(|gpu| {
+            [format!("sm{}", gpu.sm), format!("sm_{}", gpu.sm), gpu.family.to_lowercase()]
+        });
+        // "ada" is also part of many words, and CCCL's namespaces list the whole build's targets.
+        let words = words.filter(|word| word != "ada").collect_vec();
         let mut kernels = self
             .container
             .smallest(|_| true)
             .and_then(Image::code)
             .into_iter()
             .flat_map(|code| code.kernels());
-        kernels.any(|kernel| words.iter().any(|word| kernel.name.to_lowercase().contains(word)))
+        kernels.any(|kernel| {
+            let name = crate::portable_name(&kernel.name).to_lowercase();
+            words.iter().any(|word| name.contains(word))
+        })
     }
 
     pub fn origin(&self) -> Origin {
@@ -87,40 +89,43 @@ impl<'a> Part<'a> {
 }
 
 impl<'a> Product<'a> {
-    pub fn all(scan: &'a Scan) -> Vec<Self> {
-        let files =
-            scan.files.iter().map(|file| &**file).filter(|file| !file.is_probe()).collect_vec();
-        let products: Vec<_> = files
-            .into_par_iter()
-            .map(|file| Self { file, unit: scan.unit_of(&file.origin), parts: parts(file) })
-            .filter(|product| !product.parts.is_empty())
-            .collect();
+    fn new(scan: &'a Scan, file: &'a Artifact, parts: Vec<Part<'a>>) -> Self {
+        let kinds = (0..parts.len()).unique_by(|&index| parts[index].built_for()).collect();
+        Self { file, unit: scan.unit_of(&file.origin), parts, kinds }
+    }
 
+    pub fn all(scan: &'a Scan) -> Vec<Self> {
         // Objects, and the fatbins that `--keep` leaves, are only steps towards a product.
-        let is_object = |product: &Self| {
-            product.file.host.as_ref().is_some_and(|host| host.kind == FileKind::Object)
-        };
-        let (objects, mut finished): (Vec<_>, Vec<_>) = products.into_iter().partition(is_object);
-        finished.retain(|product| {
-            product.file.format != Format::Fatbin || scan.tree_of(&product.file.origin).is_none()
+        let is_kept =
+            |file: &Artifact| file.format == Format::Fatbin && scan.tree_of(&file.origin).is_some();
+        let is_object =
+            |file: &Artifact| file.host.as_ref().is_some_and(|host| host.kind == FileKind::Object);
+        let files = scan.files.par_iter().filter(|file| !file.is_probe() && !is_kept(file));
+        let with_parts =
+            files.map(|file| (&**file, parts(file))).filter(|(_, parts)| !parts.is_empty());
+        let (mut objects, finished): (Vec<_>, Vec<_>) =
+            with_parts.partition(|(file, _)| is_object(file));
+
+        objects.retain(|(file, _)| finished.is_empty() || scan.named.contains(&file.origin));
+        let pooled = objects.first().map(|&(first, _)| {
+            (first, objects.iter().flat_map(|(_, parts)| parts).copied().collect())
         });
-        let loose = objects
-            .into_iter()
-            .filter(|object| scan.named.contains(&object.file.origin) || finished.is_empty());
-        let pooled = loose.reduce(|mut all, object| {
-            all.parts.extend(object.parts);
-            all
-        });
-        finished.extend(pooled);
         finished
+            .into_iter()
+            .chain(pooled)
+            .map(|(file, parts)| Self::new(scan, file, parts))
+            .collect()
     }
 
     /// How it runs on architecture `sm`, and the oldest driver with which it does.
     pub fn support(&self, sm: u32) -> (Support, Option<u32>) {
-        let choices = self.parts.iter().filter_map(|part| part.choose(sm)).collect_vec();
+        let choices = self.choices(sm).map(|(_, choice)| choice).collect_vec();
+        let is_whole = || {
+            self.kinds().all(|part| part.choose(sm).is_some() || self.is_narrow_on_purpose(part))
+        };
         let support = match choices.len() {
             0 => Support::Unsupported,
-            count if count < self.parts.len() && !self.is_dispatched_for(sm) => Support::Partial,
+            _ if !is_whole() => Support::Partial,
             _ if choices.iter().any(|choice| choice.is_jit) => Support::Jit,
             _ => Support::Native,
         };
@@ -128,15 +133,34 @@ impl<'a> Product<'a> {
         (support, choices.iter().map(|choice| choice.floor.driver.max(of_gpu)).max())
     }
 
-    /// Whether the parts that do not run on `sm` are narrow on purpose, with the host choosing
-    /// among them. One file with the wrong options looks otherwise: it gives a product a second
-    /// kind of coverage, but not a third.
-    fn is_dispatched_for(&self, sm: u32) -> bool {
-        let kinds = || self.parts.iter().unique_by(|part| part.built_for());
-        kinds().all(|part| {
-            part.choose(sm).is_some() || part.is_specialised() || part.names_its_architecture()
-        }) || kinds().map(Part::coverage).filter(|coverage| !coverage.is_empty()).unique().count()
-            > 2
+    /// What the driver would load on `sm`, for each part. Where the host chooses kernels
+    /// by architecture, it is not taken to choose another architecture's PTX over machine code.
+    pub fn choices(&self, sm: u32) -> impl Iterator<Item = (&Part<'a>, Choice<'a>)> {
+        let all = self.parts.iter().filter_map(|part| Some((part, part.choose(sm)?))).collect_vec();
+        let is_mostly_native =
+            2 * all.iter().filter(|(_, choice)| !choice.is_jit).count() > all.len();
+        let avoids_jit = is_mostly_native && self.has_many_coverages();
+        all.into_iter().filter(move |(_, choice)| !(avoids_jit && choice.is_jit))
+    }
+
+    /// One part of each set that was built for the same architectures.
+    fn kinds(&self) -> impl Iterator<Item = &Part<'a>> {
+        self.kinds.iter().map(|&index| &self.parts[index])
+    }
+
+    /// Whether the host presumably avoids `part` on the GPUs that it lacks.
+    fn is_narrow_on_purpose(&self, part: &Part) -> bool {
+        part.is_specialised() || self.has_many_coverages() || part.names_an_architecture()
+    }
+
+    /// One file with the wrong options gives a product a second kind of coverage, not a third.
+    fn has_many_coverages(&self) -> bool {
+        self.kinds()
+            .map(Part::coverage)
+            .filter(|coverage| !coverage.is_empty())
+            .unique()
+            .nth(2)
+            .is_some()
     }
 
     /// Whether it has nothing but `a` and `f` targets.
@@ -158,7 +182,9 @@ fn parts(file: &Artifact) -> Vec<Part<'_>> {
         let is_linked = Artifact::linked(artifact).is_some() || artifact.format == Format::Pe;
         let loaded =
             artifact.containers.iter().filter(move |container| match container.placement {
-                Placement::WholeProgram | Placement::DeviceLinked => true,
+                Placement::WholeProgram => true,
+                // Until the host link, a device link is represented by its inputs.
+                Placement::DeviceLinked => is_linked,
                 Placement::Relocatable => {
                     !is_linked && container.images.iter().any(Image::is_readable)
                 }

@@ -7,7 +7,7 @@ use rayon::prelude::*;
 
 use super::{Contents, GpuSupport, Inventory};
 use crate::groups::Support;
-use crate::{Arch, Image, Scan, demangle};
+use crate::{Arch, Image, Scan, portable_name};
 
 #[derive(Debug, serde::Serialize)]
 pub struct Change {
@@ -104,7 +104,7 @@ fn kernel_names(scan: &Scan) -> BTreeSet<String> {
     let kernels =
         images.into_par_iter().filter_map(Image::code).flat_map_iter(|code| code.kernels());
     let symbols: BTreeSet<&str> = kernels.map(|kernel| &*kernel.name).collect();
-    symbols.into_par_iter().map(|symbol| demangle(without_file_prefix(symbol))).collect()
+    symbols.into_par_iter().map(|symbol| portable_name(without_file_prefix(symbol))).collect()
 }
 
 /// With `-rdc`, a private kernel's name starts `__nv_static_<length>_<module id>_`, and the id

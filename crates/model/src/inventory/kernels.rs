@@ -6,7 +6,7 @@ use itertools::Itertools;
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
-use crate::{Arch, Container, Image, ImageKind, Scan, Stack, demangle};
+use crate::{Arch, Container, Image, ImageKind, Scan, Stack, portable_name};
 
 /// One kernel for one architecture. Copies that differ in size or resources are listed apart.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -77,7 +77,7 @@ impl<'a> Template<'a> {
 
         let filter = filter.to_lowercase();
         let by_symbol = kernels.par_chunk_by(|a, b| a.symbol == b.symbol).filter_map(|copies| {
-            let name: std::sync::Arc<str> = demangle(copies[0].symbol).into();
+            let name: std::sync::Arc<str> = portable_name(copies[0].symbol).into();
             let rows = copies
                 .iter()
                 .dedup_with_count()

@@ -30,7 +30,7 @@ look new driver calls up with `cuGetProcAddress`, or raise the stated floor.",
     reports: "\
 With `--driver`, an error if what the driver would load on a `--gpu` needs a newer one. Without
 `--gpu`, only if that holds on every GPU that the driver supports. PTX is irrelevant where a cubin
-matches, and a build with a sibling for an older CUDA is healthy. Forward-compatibility packages are
+matches or the host chooses kernels by architecture, and a build with a sibling for an older CUDA is healthy. Forward-compatibility packages are
 not considered.
 
 The floors of drivers older than 580 cannot be measured here. They come from the
@@ -69,11 +69,9 @@ fn check(context: &Context, outcome: &mut Outcome) {
 /// The part that asks most of the driver on architecture `sm`.
 fn most_demanding<'a>(product: &Product<'a>, sm: u32) -> Option<(Part<'a>, Choice<'a>)> {
     product
-        .parts
-        .iter()
-        .rev()
-        .filter_map(|part| Some((*part, part.choose(sm)?)))
-        .max_by_key(|(_, choice)| choice.floor)
+        .choices(sm)
+        .map(|(part, choice)| (*part, choice))
+        .min_by_key(|(_, choice)| std::cmp::Reverse(choice.floor))
 }
 
 fn in_product(context: &Context, product: &Product, driver: u32) -> Option<Finding> {
