@@ -13,7 +13,6 @@ fn every_case_gives_its_expected_findings() {
 }
 
 #[test]
-#[ignore = "the corpus is incomplete"]
 fn every_rule_has_a_failing_case_and_a_healthy_twin() {
     let incomplete = nvscan_rules::all().into_iter().filter(|rule| {
         let folder = corpus().join(rule.id);

@@ -9,7 +9,7 @@ lib=../toolkit/12.8/lib
 pair() {
     for name in first second; do
         nvcc 12.8 -c -gencode=arch=compute_90,code=sm_90 -Xcompiler=-fPIC -DLAUNCH=$name src/library.cu -o $name.o
-        shared "built/$1/lib$name.so" '' $name.o "${@:2}" $lib/libcudart_static.a -Wl,--exclude-libs,ALL
+        shared "built/$1/lib$name.so" 'void *__dso_handle;' $name.o "${@:2}" $lib/libcudart_static.a -Wl,--exclude-libs,ALL
         rm $name.o
     done
     shared "built/$1/libapp.so" '' "built/$1"/lib{first,second}.so -Wl,-rpath,'$ORIGIN'

@@ -28,14 +28,14 @@ impl Trust {
     /// directories. A relative one is whatever came beside the tree.
     pub fn check(&self, path: &Path) -> Result<(), String> {
         let shown = path.display();
-        let real = path.canonicalize().map_err(|_| format!("{shown} is not installed here"))?;
-        let folder = path.parent().and_then(|folder| folder.canonicalize().ok());
-        let is_inside =
-            |path: &PathBuf| self.untrusted.iter().any(|directory| path.starts_with(directory));
-        if path.is_relative()
-            || path.starts_with("/proc")
-            || folder.iter().chain([&real]).any(is_inside)
-        {
+        if path.is_absolute() && !path.exists() {
+            return Err(format!("{shown} is not installed here"));
+        }
+        let is_inside = |path: &Path| {
+            let real = path.canonicalize().unwrap_or_default();
+            self.untrusted.iter().any(|directory| real.starts_with(directory))
+        };
+        if path.is_relative() || path.starts_with("/proc") || path.ancestors().any(is_inside) {
             return Err(format!(
                 "{shown} is part of the scanned tree or named relative to it, so it is not run; \
                  to allow it, name it with --toolkit or type the command after `nvscan link --`"
