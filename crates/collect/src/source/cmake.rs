@@ -1,7 +1,8 @@
 //! The line of a `CMakeLists.txt` that gives a target one of its inputs, or defines it.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
+use itertools::Itertools;
 use nvscan_model::Command;
 use serde_json::Value;
 
@@ -13,18 +14,27 @@ pub fn target_line(sources: &Sources, command: &Command, input: &str) -> Option<
     let (target, tree) =
         (command.cmake_target()?, sources.scan.tree_of(&command.excerpts[0].origin)?);
     let top = tree.source.as_ref()?;
-    let position = from_file_api(&tree.root.path, top, target, input).or_else(|| {
-        let file = top.join(directory_of(command, &tree.root.path, target)).join("CMakeLists.txt");
-        Some(Position { line: Some(from_text(&sources.read(&file)?, target, input)?), file })
-    })?;
+    let position = match from_file_api(&tree.root.path, top, target, input) {
+        Some((file, call)) => {
+            let argument = sources.read(&file).and_then(|text| {
+                calls(&text).iter().find(|found| found.line == call)?.line_naming(input)
+            });
+            Position { file, line: argument.or(Some(call)) }
+        }
+        None => {
+            let directory = directory_of(command, &tree.root.path, target);
+            let file = top.join(directory).join("CMakeLists.txt");
+            Position { line: Some(from_text(&sources.read(&file)?, target, input)?), file }
+        }
+    };
     Some(Position { file: position.file.canonicalize().ok()?, ..position })
 }
 
 /// The target's directory within the build tree, which mirrors the source tree.
 fn directory_of<'a>(command: &'a Command, root: &Path, target: &str) -> &'a Path {
     let folder = format!("CMakeFiles/{target}.dir");
-    let in_ninja =
-        command.words.iter().find_map(|word| Some(Path::new(word.split_once(&folder)?.0)));
+    let mut inputs = command.words.iter().filter(|word| !word.starts_with(['-', '@']));
+    let in_ninja = inputs.find_map(|word| Some(Path::new(word.split_once(&folder)?.0)));
     let own = command
         .directory
         .strip_prefix(root)
@@ -35,7 +45,7 @@ fn directory_of<'a>(command: &'a Command, root: &Path, target: &str) -> &'a Path
 
 /// CMake's file API records the call behind each part of a link line. It writes a reply only
 /// where something has asked for one, as IDEs and `nvscan_check` do.
-fn from_file_api(root: &Path, top: &Path, target: &str, input: &str) -> Option<Position> {
+fn from_file_api(root: &Path, top: &Path, target: &str, input: &str) -> Option<(PathBuf, usize)> {
     let files =
         root.join(".cmake/api/v1/reply").read_dir().ok()?.flatten().map(|entry| entry.path());
     let mut files: Vec<_> = files
@@ -67,50 +77,69 @@ fn from_file_api(root: &Path, top: &Path, target: &str, input: &str) -> Option<P
     // A call inside one of CMake's own modules has an absolute path.
     fragments.chain([&reply]).flat_map(|part| callers(&part["backtrace"])).find_map(|node| {
         let file = Path::new(graph["files"].get(node["file"].as_u64()? as usize)?.as_str()?);
-        Some(Position {
-            file: top.join(Some(file).filter(|file| file.is_relative())?),
-            line: Some(node["line"].as_u64()? as usize),
+        let line = node["line"].as_u64()? as usize;
+        file.is_relative().then(|| (top.join(file), line))
+    })
+}
+
+/// The line of a call for `target` that names `input`, else the likeliest call for `target`.
+fn from_text(text: &str, target: &str, input: &str) -> Option<usize> {
+    let calls = calls(text);
+    [target, "${PROJECT_NAME}"].iter().find_map(|name| {
+        let named = |commands: &[&str]| {
+            let is_for_target = |call: &&Call| {
+                commands.contains(&&*call.command)
+                    && call.arguments.first().is_some_and(|(first, _)| first == name)
+            };
+            calls.iter().filter(is_for_target).collect_vec()
+        };
+        let links = named(&["target_link_libraries"]);
+        let definitions = named(&["add_executable", "add_library"]);
+        links.iter().find_map(|call| call.line_naming(input)).or_else(|| {
+            let link = links.first().filter(|_| library_name(input).is_some());
+            Some(link.or(definitions.first())?.line)
         })
     })
 }
 
-/// The line of a call for `target` that names `input`, else the call that defines `target`.
-fn from_text(text: &str, target: &str, input: &str) -> Option<usize> {
-    let library = input
-        .trim_start_matches("-l")
-        .trim_start_matches("lib")
-        .split('.')
-        .next()
-        .filter(|name| !name.is_empty() && !input.ends_with(".o"));
-    let (mut call, mut is_for_target) = (String::new(), None);
-    let (mut definition, mut link) = (None, None);
-    for (line, number) in
-        text.lines().map(|line| line.split('#').next().unwrap_or_default()).zip(1..)
-    {
-        let arguments = match line.split_once('(') {
-            Some((name, arguments)) => {
-                (call, is_for_target) = (name.trim().to_lowercase(), None);
-                arguments
-            }
-            None => line,
+/// `curand` for `-lcurand` or `lib/libcurand_static.a`; `None` for anything but a library.
+fn library_name(input: &str) -> Option<String> {
+    let file = || Path::new(input).file_name()?.to_str()?.strip_prefix("lib");
+    let name = input.strip_prefix("-l").or_else(file).filter(|_| !input.ends_with(".o"))?;
+    Some(name.split('.').next()?.trim_end_matches("_static").to_lowercase())
+}
+
+/// A call of a CMake command.
+struct Call<'a> {
+    command: String,
+    line: usize,
+    /// Each with its line.
+    arguments: Vec<(&'a str, usize)>,
+}
+
+impl Call<'_> {
+    /// The line of the argument for a library: `CUDA::curand_static`, or `${CURAND_LIBRARY}`.
+    fn line_naming(&self, input: &str) -> Option<usize> {
+        let library = library_name(input)?;
+        let names_it = |argument: &str| {
+            let last = argument.rsplit(['/', ':']).next().unwrap_or_default();
+            last.to_lowercase().contains(&library)
         };
-        let mut words =
-            arguments.split([' ', '\t', ')', '"']).filter(|word| !word.is_empty()).peekable();
-        is_for_target = is_for_target
-            .or_else(|| words.peek().map(|first| *first == target || *first == "${PROJECT_NAME}"));
-        match call.as_str() {
-            _ if is_for_target != Some(true) => {}
-            "add_executable" | "add_library" => definition = definition.or(Some(number)),
-            "target_link_libraries"
-                if library.is_some_and(|library| words.any(|word| word.contains(library))) =>
-            {
-                return Some(number);
-            }
-            "target_link_libraries" if library.is_some() && !input.starts_with("-d") => {
-                link = link.or(Some(number))
-            }
-            _ => {}
+        self.arguments.iter().skip(1).find(|(argument, _)| names_it(argument)).map(|found| found.1)
+    }
+}
+
+fn calls(text: &str) -> Vec<Call<'_>> {
+    let mut calls = Vec::new();
+    for (mut code, line) in text.lines().flat_map(|line| line.split('#').next()).zip(1..) {
+        if let Some((command, rest)) = code.split_once('(') {
+            calls.push(Call { command: command.trim().to_lowercase(), line, arguments: vec![] });
+            code = rest;
+        }
+        if let Some(call) = calls.last_mut() {
+            let words = code.split([' ', '\t', ')', '"']).filter(|word| !word.is_empty());
+            call.arguments.extend(words.map(|word| (word, line)));
         }
     }
-    link.or(definition)
+    calls
 }

@@ -5,7 +5,6 @@ mod dwarf;
 mod symbols;
 mod text;
 
-use std::cell::LazyCell;
 use std::path::{Path, PathBuf};
 
 use itertools::Itertools;
@@ -64,23 +63,23 @@ pub fn locate(findings: &mut [Finding], scan: &Scan, repository: &Path) {
         scan.artifacts().chain(linked).map(|artifact| (&artifact.origin, artifact)).collect();
     let sources = Sources { scan, repository, artifacts };
     findings.par_iter_mut().for_each(|finding| {
-        let mapped =
-            finding.locations.iter().take(MAX_LOCATIONS).flat_map(|location| sources.of(location));
-        let mapped = mapped
-            .unique_by(|location| {
-                (location.origin.clone(), location.span.as_ref().map(|span| span.line))
-            })
-            .collect_vec();
-        finding.locations.splice(0..0, mapped);
-        let is_own_source = |location: &Location| {
-            location.is_source && location.origin.path.starts_with(repository)
+        let explain = |location: &Location| {
+            let symbol = location.symbol.clone();
+            let found = sources.of(location).into_iter();
+            found.map(move |source| Location { symbol: symbol.clone(), ..source })
         };
+        let place = |location: &Location| {
+            (location.origin.clone(), location.span.as_ref().map(|span| span.line))
+        };
+        let mapped = finding.locations.iter().take(MAX_LOCATIONS).flat_map(explain);
+        let mapped = mapped.unique_by(place).collect_vec();
+        // A fault in code is mended in its file, even if only the build file has a known line.
+        let is_in_code = finding.locations.first().is_some_and(|first| first.symbol.is_some());
+        finding.locations.splice(0..0, mapped);
         finding.locations.sort_by_key(|location| {
-            (
-                !is_own_source(location),
-                location.is_source != is_own_source(location),
-                location.span.is_none(),
-            )
+            let is_own = location.is_source && sources.is_own(&location.origin.path);
+            let is_aside = is_in_code && location.is_source && location.symbol.is_none();
+            (!is_own, !location.is_source, is_aside, location.span.is_none())
         });
     });
 }
@@ -109,7 +108,7 @@ impl Sources<'_> {
     }
 
     fn of_artifact(&self, artifact: &Artifact, location: &Location) -> Vec<Location> {
-        let compile = LazyCell::new(|| self.compile_of(artifact));
+        let compile = self.compile_of(artifact);
         let directory = compile.map_or_else(
             || artifact.origin.path.with_file_name(""),
             |compile| compile.directory.clone(),
@@ -210,7 +209,8 @@ impl Sources<'_> {
 
     /// Whether a real path is the project's own, rather than a toolkit's inside its repository.
     fn is_own(&self, file: &Path) -> bool {
-        const INSTALLED: [&str; 5] = ["site-packages", "targets", "_deps", ".pixi", ".git"];
+        const INSTALLED: [&str; 6] =
+            ["site-packages", "x86_64-linux", "sbsa-linux", "_deps", ".pixi", ".git"];
         file.strip_prefix(self.repository).is_ok_and(|inner| {
             !inner.iter().any(|folder| INSTALLED.iter().any(|name| folder == *name))
         }) && file.is_file()

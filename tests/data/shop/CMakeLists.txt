@@ -1,0 +1,5 @@
+cmake_minimum_required(VERSION 3.27)
+project(shop CXX CUDA)
+find_package(CUDAToolkit REQUIRED)
+include_directories(include)
+add_subdirectory(src)

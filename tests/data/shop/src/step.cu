@@ -1,0 +1,3 @@
+#include <shop/math.cuh>
+
+__global__ void step(float *x) { *x = half_of(*x); }
