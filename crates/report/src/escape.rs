@@ -6,6 +6,8 @@ pub fn plain(text: &str) -> String {
     for c in text.chars() {
         match c {
             '\t' => safe.push(' '),
+            // GitHub Actions takes `##[` for a command anywhere in a line of its log.
+            '[' if safe.ends_with("##") => safe.push_str("\\["),
             '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}' => safe.extend(c.escape_default()),
             _ if c.is_control() => safe.extend(c.escape_default()),
             _ => safe.push(c),

@@ -5,7 +5,7 @@ use std::fmt::Write;
 use itertools::Itertools;
 use nvscan_model::Level;
 
-use crate::{Report, details, plain, verdict};
+use crate::{Report, plain, prose};
 
 pub fn render(report: &Report) -> String {
     let mut text = String::new();
@@ -23,21 +23,15 @@ pub fn render(report: &Report) -> String {
                 .map_or(1, |span| span.line);
             format!("file={},line={line},", property(&report.review_path(location)))
         });
-        let details = details(finding).into_iter().map(|(name, text)| format!("{name}: {text}"));
-        let lines = [finding.message.clone()]
-            .into_iter()
-            .chain(details)
-            .chain(finding.confirmations.iter().map(verdict));
         _ = writeln!(
             text,
             "::{command} {}title=nvscan {}::{}",
             place.unwrap_or_default(),
             finding.rule,
-            lines.map(|line| data(&line)).join("%0A")
+            prose(finding).map(|line| data(&line)).join("%0A")
         );
     }
-    _ = writeln!(text, "{}. {}", report.tally(), report.extent());
-    text
+    text + &crate::text::closing(report)
 }
 
 fn data(text: &str) -> String {

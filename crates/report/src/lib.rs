@@ -40,14 +40,17 @@ pub struct Suppressed {
 }
 
 impl Report {
-    /// `path` from the repository's root, if it lies there.
+    /// `path` from the repository's root, if it lies there. Code review follows no links.
     fn in_repository(&self, path: &Path) -> Option<String> {
-        let absolute = normalize(&std::path::absolute(path).ok()?);
-        Some(absolute.strip_prefix(&self.repository).ok()?.to_string_lossy().into_owned())
+        let written = std::path::absolute(path).map(|absolute| normalize(&absolute));
+        [path.canonicalize(), written].iter().flatten().find_map(|absolute| {
+            let inner = absolute.strip_prefix(&self.repository).ok()?.to_string_lossy();
+            Some(if inner.is_empty() { ".".to_owned() } else { inner.into_owned() })
+        })
     }
 
     /// The path that code review knows a location's file by.
-    fn review_path(&self, location: &Location) -> String {
+    pub fn review_path(&self, location: &Location) -> String {
         self.in_repository(&location.origin.path)
             .unwrap_or_else(|| location.origin.path.display().to_string())
     }
@@ -58,6 +61,13 @@ fn details(finding: &Finding) -> Vec<(&'static str, String)> {
     let symptom = finding.symptom.iter().map(|symptom| ("you would see", symptom.clone()));
     let notes = finding.notes.iter().map(|note| ("note", note.clone()));
     symptom.chain(notes).chain([("help", finding.help.clone())]).collect()
+}
+
+/// A finding as lines of prose, for the formats that give it one message.
+fn prose(finding: &Finding) -> impl Iterator<Item = String> {
+    let details = details(finding).into_iter().map(|(name, text)| format!("{name}: {text}"));
+    let verdicts = finding.confirmations.iter().map(verdict);
+    [finding.message.clone()].into_iter().chain(details).chain(verdicts)
 }
 
 /// A confirmation without its log: "confirmed by ld (GNU ld 2.40)".

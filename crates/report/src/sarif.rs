@@ -5,12 +5,12 @@
 use std::collections::HashMap;
 
 use itertools::Itertools;
-use nvscan_model::{Finding, Level, Location, Skipped};
+use nvscan_model::{Finding, Location, Skipped};
 use nvscan_rules::Rule;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Value, json};
 
-use crate::{Report, details, plain, verdict};
+use crate::{Report, plain, prose};
 
 /// GitHub refuses a run with more results. They are sorted, so the least severe are dropped.
 const MAX_RESULTS: usize = 25_000;
@@ -77,14 +77,21 @@ fn descriptor(rule: &Rule) -> Value {
     })
 }
 
-/// A message's plain text. Brackets would start a link, and braces a placeholder.
-fn message(lines: impl IntoIterator<Item = String>) -> Value {
-    let text = lines.into_iter().map(|line| plain(&line)).join("\n");
-    json!({"text": text.replace('\\', "\\\\").replace('[', "\\[").replace(']', "\\]").replace('{', "{{").replace('}', "}}")})
+/// One line of a message. Brackets would start a link, and braces a placeholder.
+fn inert(line: &str) -> String {
+    let text = plain(line).replace('\\', "\\\\").replace('[', "\\[").replace(']', "\\]");
+    text.replace('{', "{{").replace('}', "}}")
 }
 
 fn result(report: &Report, finding: &Finding, occurrence: usize) -> Value {
-    let details = details(finding).into_iter().map(|(name, text)| format!("{name}: {text}"));
+    // GitHub shows a related location only where the message links to it.
+    let link = |(id, place): (usize, &Location)| {
+        let line = place.span.iter().map(|span| format!(":{}", span.line)).join("");
+        format!("see also: [{}{line}]({id})", inert(place.origin.file_name()))
+    };
+    let related = finding.locations.iter().enumerate().take(MAX_LOCATIONS).skip(1);
+    let links = related.filter(|(_, place)| place.is_source).map(link);
+    let message = prose(finding).map(|line| inert(&line)).chain(links).join("\n");
     let mut locations =
         finding.locations.iter().take(MAX_LOCATIONS).map(|place| location(report, place));
     let first = locations.next();
@@ -94,8 +101,8 @@ fn result(report: &Report, finding: &Finding, occurrence: usize) -> Value {
     });
     let mut result = json!({
         "ruleId": finding.rule,
-        "level": match finding.level { Level::Error => "error", Level::Warning => "warning", Level::Note => "note" },
-        "message": message([finding.message.clone()].into_iter().chain(details).chain(finding.confirmations.iter().map(verdict))),
+        "level": finding.level,
+        "message": {"text": message},
         "locations": first.into_iter().collect_vec(),
         "relatedLocations": related.collect_vec(),
         "partialFingerprints": {"primaryLocationLineHash": format!("{}:{occurrence}", finding.fingerprint)},
@@ -126,11 +133,11 @@ fn location(report: &Report, location: &Location) -> Value {
     let mut value = json!({"physicalLocation": {"artifactLocation": artifact, "region": region}});
     let label = location.origin.member().into_iter().chain(location.label.clone()).join(": ");
     if !label.is_empty() {
-        value["message"] = message([label]);
+        value["message"] = json!({"text": inert(&label)});
     }
     value
 }
 
 fn notification(skipped: &Skipped, level: &str) -> Value {
-    json!({"level": level, "message": message([format!("{}: {}", skipped.origin, skipped.reason)])})
+    json!({"level": level, "message": {"text": inert(&format!("{}: {}", skipped.origin, skipped.reason))}})
 }

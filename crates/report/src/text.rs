@@ -18,7 +18,12 @@ const MAX_LINE_CHARS: usize = 100;
 
 /// The findings, what was skipped, and the summary.
 pub fn render(report: &Report) -> String {
-    let mut text = findings(report);
+    findings(report) + &closing(report)
+}
+
+/// What was skipped, and the summary.
+pub(crate) fn closing(report: &Report) -> String {
+    let mut text = String::new();
     for skipped in report.skipped.iter().take(MAX_SKIPPED) {
         _ = writeln!(
             text,
