@@ -131,5 +131,8 @@ fn finish(scan: &Scan, paths: &[PathBuf], config: &Config) -> Result<Exit> {
     if let Some(path) = &settings.sarif {
         output::write(path, &nvscan_report::sarif::render(&report))?;
     }
+    if let Some(path) = &settings.markdown {
+        output::write(path, &nvscan_report::markdown::render(&report))?;
+    }
     Ok(exit.max(config.exit_for(report.findings.iter().map(|finding| finding.level))))
 }

@@ -116,12 +116,7 @@ fn discover(paths: &[PathBuf]) -> Result<Option<ConfigFile>> {
             {
                 let file =
                     ConfigFile::read(path.strip_prefix(std::env::current_dir()?).unwrap_or(path))?;
-                if !file.is_pyproject()
-                    || file
-                        .text
-                        .lines()
-                        .any(|line| !line.starts_with('#') && line.contains("tool.nvscan"))
-                {
+                if file.has_settings() {
                     return Ok(Some(file));
                 }
             }
@@ -143,6 +138,15 @@ impl ConfigFile {
 
     fn is_pyproject(&self) -> bool {
         self.path.ends_with("pyproject.toml")
+    }
+
+    /// A `pyproject.toml` that does not parse is nvscan's concern only if it names nvscan.
+    fn has_settings(&self) -> bool {
+        !self.is_pyproject()
+            || match self.text.parse::<toml::Table>() {
+                Ok(table) => table.get("tool").is_some_and(|tools| tools.get("nvscan").is_some()),
+                Err(_) => self.text.contains("[tool.nvscan"),
+            }
     }
 
     /// The file, and the line of the byte at `offset`.
@@ -174,10 +178,16 @@ impl ConfigFile {
             )
         })?;
 
+        if let Some(entry) = settings.suppress.iter().find(|entry| entry.get_ref().matches_all()) {
+            let place = self.place(entry.span().start);
+            bail!("{place}: a suppression needs a `rule`, a `path` or a `symbol`");
+        }
+
         let directory = self.path.with_file_name(".");
         for path in [
             &mut settings.output,
             &mut settings.sarif,
+            &mut settings.markdown,
             &mut settings.baseline,
             &mut settings.toolkit,
         ]
@@ -187,18 +197,16 @@ impl ConfigFile {
             *path = normalize(&directory.join(&path));
         }
         let root = directory.canonicalize()?;
-        let leaves = |path: &&PathBuf| {
-            path.is_symlink()
-                || path
-                    .with_file_name(".")
-                    .canonicalize()
-                    .is_ok_and(|real| !real.starts_with(&root))
+        let is_barred = |real: PathBuf| {
+            !real.strip_prefix(&root).is_ok_and(|inner| inner.iter().all(|name| name != ".git"))
         };
-        if let Some(path) =
-            settings.output.iter().chain(&settings.sarif).find(leaves).filter(|_| !is_named)
-        {
+        let leaves = |path: &&PathBuf| {
+            path.is_symlink() || path.with_file_name(".").canonicalize().is_ok_and(is_barred)
+        };
+        let reports = [&settings.output, &settings.sarif, &settings.markdown];
+        if let Some(path) = reports.into_iter().flatten().find(leaves).filter(|_| !is_named) {
             bail!(
-                "{}: {} is outside this file's directory; name the file with --config to allow that",
+                "{}: {} is outside this file's directory, or in .git; name the file with --config to allow that",
                 self.path.display(),
                 path.display()
             );
@@ -207,8 +215,11 @@ impl ConfigFile {
     }
 }
 
-/// Adds a suggestion to serde's "unknown field `x`, expected one of `a`, `b`".
+/// Adds a suggestion to serde's messages, such as "unknown field `x`, expected one of `a`, `b`".
 fn helpful(message: &str) -> String {
+    if message.ends_with("expected a string") && message.contains("floating point") {
+        return format!("{message}; put it in quotes");
+    }
     let mut quoted = message.split('`').skip(1).step_by(2);
     let unknown = quoted.next().filter(|_| message.starts_with("unknown "));
     match unknown.map(|word| (word, suggestion(word, quoted))) {

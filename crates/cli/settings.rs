@@ -6,6 +6,7 @@ use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::str::FromStr;
 
+use itertools::Itertools;
 use nvscan_model::{Arch, Level, Version, tables};
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::Deserialize;
@@ -28,6 +29,10 @@ pub struct Settings {
     /// Also write SARIF to FILE
     #[arg(long, global = true, value_name = "FILE")]
     pub sarif: Option<PathBuf>,
+
+    /// Also write Markdown to FILE
+    #[arg(long, global = true, value_name = "FILE")]
+    pub markdown: Option<PathBuf>,
 
     /// The lowest level that makes the exit status 1 [default: warning]
     #[arg(long, global = true, value_name = "LEVEL")]
@@ -100,6 +105,7 @@ impl Settings {
             format: self.format.or(file.format),
             output: self.output.or(file.output),
             sarif: self.sarif.or(file.sarif),
+            markdown: self.markdown.or(file.markdown),
             fail_on: self.fail_on.or(file.fail_on),
             confirm: self.confirm || file.confirm,
             confirm_timeout: self.confirm_timeout.or(file.confirm_timeout),
@@ -252,21 +258,21 @@ impl TryFrom<String> for Glob {
     }
 }
 
-/// A value that TOML may give as text, as a number, or as a list of texts.
+/// A value that TOML may give as text, as a number, or as a list of those.
 #[derive(Deserialize, JsonSchema)]
-#[serde(untagged, expecting = "expected a string, a whole number or a list of strings")]
+#[serde(untagged, expecting = "expected a string, a whole number or a list of those")]
 enum Loose {
     Text(String),
     Number(u32),
-    List(Vec<String>),
+    List(Vec<Loose>),
 }
 
 impl Loose {
-    fn parse<T: FromStr>(self) -> Result<T, T::Err> {
+    fn text(&self) -> String {
         match self {
-            Self::Text(text) => text.parse(),
-            Self::Number(number) => number.to_string().parse(),
-            Self::List(list) => list.join(",").parse(),
+            Self::Text(text) => text.clone(),
+            Self::Number(number) => number.to_string(),
+            Self::List(list) => list.iter().map(Self::text).join(","),
         }
     }
 }
@@ -288,7 +294,7 @@ impl TryFrom<Loose> for Gpus {
     type Error = String;
 
     fn try_from(value: Loose) -> Result<Self, String> {
-        value.parse()
+        value.text().parse()
     }
 }
 
@@ -317,6 +323,6 @@ impl TryFrom<Loose> for Driver {
     type Error = String;
 
     fn try_from(value: Loose) -> Result<Self, String> {
-        value.parse()
+        value.text().parse()
     }
 }

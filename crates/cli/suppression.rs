@@ -1,8 +1,8 @@
 //! Hides the findings that the configuration accepts.
 
-use std::path::Path;
+use std::path::PathBuf;
 
-use nvscan_model::{Finding, Skipped, demangle};
+use nvscan_model::{Finding, Location, Skipped, demangle};
 use nvscan_report::{Report, Suppressed};
 
 use crate::config::Config;
@@ -35,11 +35,18 @@ impl TryFrom<String> for Reason {
 }
 
 impl Suppression {
-    fn matches(&self, finding: &Finding) -> bool {
+    pub fn matches_all(&self) -> bool {
+        self.rule.is_none() && self.path.is_none() && self.symbol.is_none()
+    }
+
+    fn matches(&self, finding: &Finding, report: &Report) -> bool {
+        // From the repository's root, so that where it is checked out makes no difference.
+        let path_of = |location: &Location| {
+            let file = PathBuf::from(report.review_path(location));
+            location.origin.members.iter().fold(file, |path, member| path.join(&**member))
+        };
         let in_path = |glob: &Glob| {
-            finding.locations.iter().any(|location| {
-                glob.matches_part_of(Path::new(&location.origin.to_string().replace('!', "/")))
-            })
+            finding.locations.iter().any(|location| glob.matches_part_of(&path_of(location)))
         };
         let in_symbols = |glob: &Glob| {
             !finding.symbols.is_empty()
@@ -64,7 +71,7 @@ pub fn apply(config: &Config, report: &mut Report) {
             .iter()
             .map(|hidden| &hidden.finding)
             .chain(&report.findings)
-            .any(|finding| suppression.matches(finding));
+            .any(|finding| suppression.matches(finding, report));
         let has_run = suppression.rule.is_none_or(|id| rules.iter().any(|rule| rule.id == id.0));
         if let Some(file) = config.file.as_ref().filter(|_| !is_used && has_run) {
             report.skipped.insert(
@@ -75,9 +82,14 @@ pub fn apply(config: &Config, report: &mut Report) {
                 ),
             );
         }
-        let hidden = report.findings.extract_if(.., |finding| suppression.matches(finding));
+        let findings = std::mem::take(&mut report.findings).into_iter();
+        let (hidden, shown): (Vec<_>, _) =
+            findings.partition(|finding| suppression.matches(finding, report));
+        report.findings = shown;
         report.suppressed.extend(
-            hidden.map(|finding| Suppressed { finding, reason: suppression.reason.0.clone() }),
+            hidden
+                .into_iter()
+                .map(|finding| Suppressed { finding, reason: suppression.reason.0.clone() }),
         );
     }
 }
