@@ -1,8 +1,11 @@
-//! The generated pages are current.
+//! The generated pages are current, and the manual's commands do what it shows.
 
 mod common;
 
-use common::{assert_current, nvscan, repository};
+use std::process::Command;
+
+use common::{NVSCAN, Run, assert_current, cases, nvscan, repository, shell};
+use itertools::Itertools;
 
 #[test]
 fn each_rule_has_its_page() {
@@ -27,4 +30,77 @@ fn the_configuration_schema_is_current() {
         "docs/schemas/nvscan.json",
         &nvscan(&repository(), ["generate", "config-schema"]).expect_success().stdout,
     );
+}
+
+#[test]
+fn the_picture_is_real_output() {
+    let mut command = Command::new(NVSCAN);
+    command.arg("failing").current_dir(repository().join("corpus/unresolved-culibos"));
+    let output = Run::of(command.env_clear().env("CLICOLOR_FORCE", "1")).stdout;
+    let terminal = anstyle_svg::Term::new().palette(anstyle_svg::WIN10_CONSOLE);
+    assert_current(
+        "docs/finding.svg",
+        &terminal.render_svg(&format!("$ nvscan failing\n{output}")),
+    );
+}
+
+#[test]
+fn the_manual_has_every_option() {
+    let manual = std::fs::read_to_string(repository().join("docs/configuration.md")).unwrap();
+    let help = nvscan(&repository(), ["--help"]).stdout;
+    let options = help.split([' ', '\n', ';']).filter(|word| word.starts_with("--"));
+    let missing = options.filter(|option| !manual.contains(&format!("`{option}")));
+    cases::assert_none(missing.map(str::to_owned));
+}
+
+/// The commands of a page's console blocks, each with the lines shown after it.
+fn examples(page: &str) -> Vec<(&str, Vec<&str>)> {
+    let blocks = page.split("```console").skip(1).flat_map(|rest| rest.split("\n```").next());
+    let example = |text| {
+        let mut lines = str::trim_end(text).lines();
+        Some((lines.next()?, lines.collect()))
+    };
+    blocks.flat_map(|block| block.split("\n$ ").skip(1)).filter_map(example).collect()
+}
+
+/// Whether `text` is `pattern`, in which `...` stands for any text.
+fn matches(pattern: &str, text: &str) -> bool {
+    let Some((start, rest)) = pattern.split_once("...") else { return pattern == text };
+    // On a line of its own, it also stands for no line at all.
+    let start = start.strip_suffix('\n').unwrap_or(start);
+    text.strip_prefix(start).is_some_and(|text| {
+        (0..=text.len()).filter_map(|skip| text.get(skip..)).any(|text| matches(rest, text))
+    })
+}
+
+/// `cargo run ... -- ARGUMENTS` becomes a run of the binary under test.
+fn script(command: &str) -> Option<String> {
+    match command.strip_prefix("cargo run") {
+        Some(rest) => Some(format!("nvscan {}", rest.split_once(" -- ").unwrap_or_default().1)),
+        None => command.starts_with("nvscan").then(|| command.to_owned()),
+    }
+}
+
+#[test]
+fn the_manuals_commands_print_what_it_shows() {
+    let pages =
+        ["", "docs"].iter().flat_map(|folder| repository().join(folder).read_dir().unwrap());
+    let pages = pages.map(|entry| entry.unwrap().path());
+    let (mut problems, mut count) = (Vec::new(), 0);
+    for path in pages.filter(|path| path.extension().is_some_and(|extension| extension == "md")) {
+        for (command, shown) in examples(&std::fs::read_to_string(&path).unwrap()) {
+            let Some(script) = script(command) else { continue };
+            let run = shell(&repository(), &script);
+            let printed = run.log().trim_end().lines().map(str::trim_end).join("\n");
+            let agrees = match shown[..] {
+                [] => matches!(run.status, Some(0 | 1)),
+                _ => matches(&shown.iter().map(|line| line.trim_end()).join("\n"), &printed),
+            };
+            problems
+                .extend((!agrees).then(|| format!("{}\n$ {command}\n{printed}", path.display())));
+            count += 1;
+        }
+    }
+    assert!(count > 0);
+    cases::assert_none(problems);
 }
