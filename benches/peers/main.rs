@@ -135,11 +135,6 @@ fn static_link() {
         return println!("Skipped: run corpus/install-toolkits.sh.");
     }
     let scratch = tempfile::tempdir().unwrap();
-    common::write(
-        scratch.path().join("main.c"),
-        "int cublasCreate_v2(void **); int main(void) { void *handle; return cublasCreate_v2(&handle); }",
-    );
-    common::shell(scratch.path(), "cc -c main.c").expect_success();
     let archives = ["cublas_static", "cublasLt_static", "culibos", "cudart_static"]
         .map(|name| libraries.join(format!("lib{name}.a")));
     let arguments = || {
@@ -148,13 +143,20 @@ fn static_link() {
             .chain(archives.clone())
             .chain(["-o".into(), scratch.path().join("app")])
     };
-    let ld = measure(Path::new("c++"), arguments());
-    let own = measure(
-        Path::new(NVSCAN),
-        ["link", "--", "c++"].map(PathBuf::from).into_iter().chain(arguments()),
-    );
-    header(&["Link", "nvscan link", "GNU ld", "Speed-up"]);
-    println!("| static cuBLAS 12.8 | {own} | {ld} | {:.1}x |", ld.seconds / own.seconds);
+    header(&["Static cuBLAS 12.8", "nvscan link", "GNU ld", "Speed-up"]);
+    for function in ["cublasSgemm_v2", "cublasCreate_v2"] {
+        common::write(
+            scratch.path().join("main.c"),
+            format!("int {function}(); int main(void) {{ return {function}(); }}"),
+        );
+        common::shell(scratch.path(), "cc -c main.c").expect_success();
+        let ld = measure(Path::new("c++"), arguments());
+        let own = measure(
+            Path::new(NVSCAN),
+            ["link", "--", "c++"].map(PathBuf::from).into_iter().chain(arguments()),
+        );
+        println!("| calls `{function}` | {own} | {ld} | {:.1}x |", ld.seconds / own.seconds);
+    }
 }
 
 /// Twenty findings should cost little more than one, since they share the GPU context.

@@ -18,6 +18,7 @@
 pub mod archive;
 mod attributes;
 mod budget;
+mod calls;
 mod cubin;
 mod dynamic;
 mod file;

@@ -161,15 +161,13 @@ impl HostCode {
         self.kernel_names.get_or_init(|| self.strings_starting("_Z"))
     }
 
-    /// The symbols that it reaches through the loader, and that another library can so replace.
-    pub fn interposable(&self) -> FxHashSet<String> {
-        let Ok(elf) = self.elf() else { return FxHashSet::default() };
+    /// Those of `names` that it calls through the loader, and that another library can so replace.
+    pub fn interposable<'n>(&self, names: &FxHashSet<&'n str>) -> Vec<&'n str> {
+        let Ok(elf) = self.elf() else { return Vec::new() };
         let symbols = elf.symbols().unwrap_or_default();
-        elf.relocations()
-            .filter_map(|relocation| symbols.get(relocation.symbol))
-            .filter(|symbol| symbol.is_defined())
-            .map(|symbol| symbol.name.to_string())
-            .collect()
+        let name_of = |index: usize| names.get(&*symbols[index].name).copied();
+        let wanted = (0..symbols.len()).filter(|&index| name_of(index).is_some()).collect();
+        elf.called_through_loader(&wanted).into_iter().filter_map(name_of).sorted().collect()
     }
 
     /// The strings of `.rodata` that start with `prefix`.

@@ -7,7 +7,6 @@ mod fixes;
 mod gaps;
 mod gpu;
 mod host_link;
-mod identity;
 mod ir;
 mod load;
 mod phrases;

@@ -71,7 +71,13 @@ fn check(context: &Context, outcome: &mut Outcome) {
                 .proved_by(trial.map(|trial| {
                     Experiment::new(
                         trial,
-                        ["Parsing error", "INVALID_IMAGE", "INVALID_PTX", "INVALID_SOURCE"],
+                        [
+                            "Parsing error",
+                            "NO_BINARY_FOR_GPU",
+                            "INVALID_IMAGE",
+                            "INVALID_PTX",
+                            "INVALID_SOURCE",
+                        ],
                     )
                 })),
         );

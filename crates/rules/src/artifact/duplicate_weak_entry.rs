@@ -74,7 +74,7 @@ fn check(context: &Context, outcome: &mut Outcome) {
             )
         };
         outcome.report(
-            Finding::new(level, crate::identity::of_symbol(kernel), message)
+            Finding::new(level, nvscan_model::portable_name(kernel), message)
                 .at(first
                     .iter()
                     .map(|(module, symbol)| module.location_of(symbol).label("defined here")))

@@ -2,11 +2,12 @@ use std::cmp::Reverse;
 
 use itertools::Itertools;
 use nvscan_model::groups::{ArchLink, DeviceLink, Place};
-use nvscan_model::{Binding, DeviceSymbol, Finding, ImageKind, Space, Suffix, SymbolKind, Version};
+use nvscan_model::{
+    Binding, DeviceSymbol, Finding, ImageKind, Space, Suffix, SymbolKind, Version, portable_name,
+};
 
 use crate::Rule;
 use crate::engine::{Context, Outcome};
-use crate::identity;
 use crate::phrases::{name, shorten};
 
 pub static RULE: Rule = Rule {
@@ -137,7 +138,7 @@ fn registers(link: &DeviceLink, kernel: Place, reached: &[Place]) -> Option<Find
         link.label(callee.module)
     );
     Some(
-        super::failure(link, &identity::of_symbol(callee_name), &cause, &["max regcount"])
+        super::failure(link, &portable_name(callee_name), &cause, &["max regcount"])
             .at(locations)
             .symptom(symptom)
             .help(help)
@@ -175,7 +176,7 @@ fn shared_memory(link: &DeviceLink, kernel: Place, reached: &[Place]) -> Option<
         shorten(kernel_name)
     );
     Some(
-        super::failure(link, &identity::of_symbol(kernel_name), &cause, &["too much shared data"])
+        super::failure(link, &portable_name(kernel_name), &cause, &["too much shared data"])
             .at([link.location_of_symbol(kernel)].into_iter().chain(locations))
             .symptom(symptom)
             .help(HELP)

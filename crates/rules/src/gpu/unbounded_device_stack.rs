@@ -1,10 +1,11 @@
 use itertools::Itertools;
-use nvscan_model::{Artifact, Container, Finding, Image, ImageKind, Level, Placement, Stack};
+use nvscan_model::{
+    Artifact, Container, Finding, Image, ImageKind, Level, Placement, Stack, portable_name,
+};
 use rayon::prelude::*;
 
 use crate::Rule;
 use crate::engine::{Context, Outcome};
-use crate::identity;
 use crate::phrases::{names, shorten};
 
 pub static RULE: Rule = Rule {
@@ -61,7 +62,7 @@ fn in_file(file: &Artifact, is_opened_whole: bool) -> Option<Finding> {
         unbounded.iter().min_by_key(|(.., kernel)| &kernel.name).filter(|_| !sets_limit)?;
     let kernels = unbounded.iter().map(|(.., kernel)| &*kernel.name).sorted().dedup();
     Some(
-        Finding::new(Level::Note, identity::of_symbol(&first.name), format!("the stack size of {} is unknown, so deep calls may overflow it", names(kernels.clone())))
+        Finding::new(Level::Note, portable_name(&first.name), format!("the stack size of {} is unknown, so deep calls may overflow it", names(kernels.clone())))
             .at([member.location_of(container, image, first)])
             .symptom(format!("Stack size for entry function '{}' cannot be statically determined; later, unspecified launch failure", shorten(&first.name)))
             .help("call `cudaDeviceSetLimit(cudaLimitStackSize, bytes)` before the launch, or remove the recursion")

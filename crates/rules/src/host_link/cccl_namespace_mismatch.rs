@@ -2,13 +2,12 @@ use std::cell::LazyCell;
 
 use itertools::Itertools;
 use nvscan_model::groups::HostLink;
-use nvscan_model::{Artifact, Finding, Location, demangle};
+use nvscan_model::{Artifact, Finding, Location, demangle, is_cccl_namespace, portable_name};
 use rustc_hash::FxHashMap;
 
 use super::undefined;
 use crate::Rule;
 use crate::engine::{Context, Outcome};
-use crate::identity::{self, is_cccl_namespace};
 use crate::phrases::{advice, shorten};
 
 pub static RULE: Rule = Rule {
@@ -56,7 +55,7 @@ fn definitions<'a>(link: &HostLink<'a>) -> FxHashMap<String, (&'a str, &'a Artif
     let of_file = |file: &'a Artifact| {
         let names =
             file.host.iter().flat_map(|host| host.definitions()).filter(|name| mentions_cccl(name));
-        names.map(move |name| (identity::of_symbol(name), (name, file)))
+        names.map(move |name| (portable_name(name), (name, file)))
     };
     link.own_files().flat_map(of_file).collect()
 }
@@ -67,13 +66,11 @@ fn in_link(link: &HostLink) -> Option<Finding> {
     let crossing = (link.undefined.iter())
         .filter(|symbol| mentions_cccl(symbol.name) && symbol.passed_provider.is_none())
         .filter(|symbol| {
-            twins
-                .get(&identity::of_symbol(symbol.name))
-                .is_some_and(|(twin, _)| *twin != symbol.name)
+            twins.get(&portable_name(symbol.name)).is_some_and(|(twin, _)| *twin != symbol.name)
         })
         .collect_vec();
     let first = crossing.first()?;
-    let function = identity::of_symbol(first.name);
+    let function = portable_name(first.name);
     let (twin, definer) = twins[&function];
     let cause = format!(
         "{} calls `{}` with {}, but {} defines it with {}",

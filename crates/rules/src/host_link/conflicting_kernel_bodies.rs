@@ -2,12 +2,11 @@ use std::collections::BTreeMap;
 
 use itertools::Itertools;
 use nvscan_model::groups::{HostLink, Object};
-use nvscan_model::{Finding, Image, ImageKind, Level, Location};
+use nvscan_model::{Finding, Image, ImageKind, Level, Location, portable_name};
 use rayon::prelude::*;
 
 use crate::Rule;
 use crate::engine::{Context, Outcome};
-use crate::identity;
 use crate::phrases::names;
 
 pub static RULE: Rule = Rule {
@@ -84,7 +83,7 @@ fn finding(link: &HostLink, conflicts: &[Conflict]) -> Finding {
     let location = |object: Object| {
         Location::new(&object.artifact.origin).symbol(kernel).label("defined here")
     };
-    Finding::new(level, identity::of_symbol(kernel), message)
+    Finding::new(level, portable_name(kernel), message)
         .at(objects.map(location))
         .symptom("no error; if the bodies differ in meaning, wrong results")
         .help(HELP)

@@ -1,12 +1,11 @@
 use itertools::Itertools;
 use nvscan_model::groups::{HostLink, Object};
-use nvscan_model::{Artifact, Finding, Level, Location, Placement};
+use nvscan_model::{Artifact, Finding, Level, Location, Placement, portable_name};
 use rustc_hash::FxHashMap;
 
 use super::undefined;
 use crate::Rule;
 use crate::engine::{Context, Outcome};
-use crate::identity;
 use crate::phrases::{advice, names};
 
 pub static RULE: Rule = Rule {
@@ -85,7 +84,7 @@ fn out_of_reach(link: &HostLink, definers: &Definers) -> Option<Finding> {
         undefined::in_link(
             link,
             undefined::level(link, &symbols),
-            &identity::of_symbol(first.name),
+            &portable_name(first.name),
             &symbols,
             &cause,
         )
@@ -119,7 +118,7 @@ fn breaks_on_upgrade(link: &HostLink, definers: &Definers) -> Option<Finding> {
         definer.origin.file_name()
     );
     Some(
-        Finding::new(Level::Note, identity::of_symbol(kernel), message)
+        Finding::new(Level::Note, portable_name(kernel), message)
             .at(places(user, definer, kernel))
             .symptom("undefined reference to the kernel, after the upgrade")
             .help(help(link, definer))

@@ -1,11 +1,10 @@
 use itertools::Itertools;
-use nvscan_model::{Artifact, Finding, HostCode, Level, Location};
+use nvscan_model::{Artifact, Finding, HostCode, Level, Location, portable_name};
 use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 
 use crate::Rule;
 use crate::engine::{Context, Outcome};
-use crate::identity;
 use crate::phrases::names;
 
 pub static RULE: Rule = Rule {
@@ -26,9 +25,9 @@ Hide the kernels (`-fvisibility=hidden`, `static`, or from CUDA 12.8
 `-device-entity-has-hidden-visibility=true -static-global-template-stub=true`), link with
 `-Wl,-Bsymbolic`, or let both libraries use the shared runtime. CUDA 13 hides them by default.",
     reports: "\
-A warning if two binaries of one `DT_NEEDED` closure export a kernel, the later one reaches it
-through the loader, and they do not share a runtime. A launch that the compiler has inlined still
-works. Libraries that never meet, such as one per CUDA version, are healthy.",
+A warning if two binaries of one `DT_NEEDED` closure export a kernel, the later one calls its
+stub through the loader, and they do not share a runtime. A launch that the compiler has inlined
+works, and is quiet. Libraries that never meet, such as one per CUDA version, are healthy.",
     confirm: "No tool can judge this without running the kernel, which nvscan never does.",
     check,
 };
@@ -68,16 +67,12 @@ fn clash((first, first_host): Binary, (second, second_host): Binary) -> Option<F
         })
     };
     let earlier: FxHashSet<_> = exported(first_host).collect();
-    let mut kernels = exported(second_host)
-        .filter(|name| {
-            earlier.contains(name)
-                && second_host.kernel_names().contains(*name)
-                && first_host.kernel_names().contains(*name)
-        })
-        .sorted()
-        .collect_vec();
-    let interposable = kernels.first().map(|_| second_host.interposable())?;
-    kernels.retain(|name| interposable.contains(*name));
+    let is_kernel = |name: &str| {
+        [first_host, second_host].iter().all(|host| host.kernel_names().contains(name))
+    };
+    let common: FxHashSet<_> =
+        exported(second_host).filter(|name| earlier.contains(name) && is_kernel(name)).collect();
+    let kernels = (!common.is_empty()).then(|| second_host.interposable(&common))?;
     let kernel = kernels.first()?;
     let [winner, loser] = [first, second].map(|file| file.origin.file_name());
     let message = format!(
@@ -85,7 +80,7 @@ fn clash((first, first_host): Binary, (second, second_host): Binary) -> Option<F
         names(kernels.iter().copied())
     );
     Some(
-        Finding::new(Level::Warning, format!("{} {}", second.stable_name(), identity::of_symbol(kernel)), message)
+        Finding::new(Level::Warning, format!("{} {}", second.stable_name(), portable_name(kernel)), message)
             .at([Location::new(&second.origin).symbol(kernel).label("loses its own copy"), Location::new(&first.origin).symbol(kernel).label("loaded first")])
             .symptom("no error: the launch returns cudaSuccess, and the kernel does not run")
             .help(format!("build {loser} with `-Xcompiler=-fvisibility=hidden` or `-Xlinker=-Bsymbolic`, or link both with `--cudart=shared`"))

@@ -2,11 +2,10 @@
 
 use itertools::Itertools;
 use nvscan_model::groups::{Clash, DeviceLink, Groups, HostLink, Object, Place};
-use nvscan_model::{Experiment, Finding, Level, Location, Tool, Trial};
+use nvscan_model::{Experiment, Finding, Level, Location, Tool, Trial, portable_name};
 
 use crate::device_link::failure;
 use crate::host_link::undefined::as_printed;
-use crate::identity;
 use crate::phrases::{name, names, shorten};
 
 const DEFINE_ONCE: &str = "if a header defines it, mark it `inline` or `static`, or declare it `extern` there and define it in one file; otherwise link only one copy";
@@ -71,7 +70,7 @@ fn between_modules(link: &DeviceLink, mut clashes: Vec<(Clash, [Place; 2])>) -> 
     });
     let images = places.iter().filter_map(|place| place.image.stored.clone()).collect();
     let by_driver = Experiment::new(Trial::DriverLink(images), ["Multiple definition"]);
-    failure(link, &identity::of_symbol(symbol), &cause, &[error])
+    failure(link, &portable_name(symbol), &cause, &[error])
         .at(locations.chain([link.location_of(places[1].module)]))
         .symptom(format!("nvlink error : {error} '{}' in '{second}'", shorten(symbol)))
         .help(help)
@@ -127,7 +126,7 @@ fn in_host_link(link: &HostLink) -> Option<Finding> {
             .label(format!("in {}", link.label(object)))
     });
     Some(
-        Finding::new(Level::Error, format!("{product} {}", identity::of_symbol(symbol)), message)
+        Finding::new(Level::Error, format!("{product} {}", portable_name(symbol)), message)
             .at(locations)
             .symptom(format!("multiple definition of {}", name(symbol)))
             .help(DEFINE_ONCE)

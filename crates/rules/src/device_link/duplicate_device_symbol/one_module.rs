@@ -1,18 +1,19 @@
 //! Two definitions within one cubin, PTX or IR module.
 
 use itertools::Itertools;
-use nvscan_model::{Binding, Experiment, Finding, ImageKind, Level, Location, Span, Trial};
+use nvscan_model::{
+    Binding, Experiment, Finding, ImageKind, Level, Location, Span, Trial, portable_name,
+};
 use rayon::prelude::*;
 
 use crate::artifact::truncated_symbol::is_cut;
 use crate::engine::{Context, Outcome};
-use crate::identity;
 use crate::phrases::{names, shorten};
 
 fn twice_in_module(symbols: &[&str]) -> Finding {
     Finding::new(
         Level::Error,
-        identity::of_symbol(symbols[0]),
+        portable_name(symbols[0]),
         format!("one module defines {} twice", names(symbols.iter().copied())),
     )
     .help(

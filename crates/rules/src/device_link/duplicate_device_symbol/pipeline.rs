@@ -2,9 +2,10 @@
 
 use itertools::Itertools;
 use nvscan_model::groups::{Pipeline, PtxModule};
-use nvscan_model::{Binding, DeviceSymbol, Experiment, Finding, Level, Space, SymbolKind, Trial};
+use nvscan_model::{
+    Binding, DeviceSymbol, Experiment, Finding, Level, Space, SymbolKind, Trial, portable_name,
+};
 
-use crate::identity;
 use crate::phrases::{list, names, shorten};
 
 pub fn in_pipeline(pipeline: &Pipeline) -> Option<Finding> {
@@ -44,7 +45,7 @@ pub fn in_pipeline(pipeline: &Pipeline) -> Option<Finding> {
     let for_optix = modules.clone().take(2).filter_map(PtxModule::for_optix).collect_vec();
     let texts = for_optix.iter().map(|(text, _)| text.clone()).collect();
     Some(
-        Finding::new(Level::Warning, identity::of_symbol(&symbol.name), message)
+        Finding::new(Level::Warning, portable_name(&symbol.name), message)
             .at(places
                 .iter()
                 .rev()

@@ -2,10 +2,9 @@
 
 use itertools::Itertools;
 use nvscan_model::groups::{ArchLink, DeviceLink, Module, Pick};
-use nvscan_model::{Artifact, Finding, InputName, LinkInput, Placement};
+use nvscan_model::{Artifact, Finding, InputName, LinkInput, Placement, portable_name};
 
 use crate::device_link::failure;
-use crate::identity;
 use crate::phrases::{advice, list, names, shorten};
 
 /// Why a symbol is not in a link, and what to do about it.
@@ -32,7 +31,7 @@ pub fn finding(link: &DeviceLink) -> Option<Finding> {
         .unwrap_or_else(|| nowhere(link, symbol));
     let cause = format!("{user} uses {}, {reason}", names(symbols.clone()));
     Some(
-        failure(link, &identity::of_symbol(symbol), &cause, &["Undefined reference"])
+        failure(link, &portable_name(symbol), &cause, &["Undefined reference"])
             .at([link.location_of_symbol(place).label("used here"), link.location_of(place.module)])
             .symptom(format!(
                 "nvlink error : Undefined reference to '{}' in '{user}'",

@@ -2,9 +2,8 @@
 
 use itertools::Itertools;
 use nvscan_model::groups::{Pipeline, PtxModule, needs_definition};
-use nvscan_model::{DeviceSymbol, Experiment, Finding, Level, SymbolKind, Trial};
+use nvscan_model::{DeviceSymbol, Experiment, Finding, Level, SymbolKind, Trial, portable_name};
 
-use crate::identity;
 use crate::phrases::{names, shorten};
 
 pub fn findings(pipelines: &[Pipeline]) -> Vec<Finding> {
@@ -67,7 +66,7 @@ fn finding(module: &PtxModule, is_optix: bool, missing: &[&DeviceSymbol]) -> Opt
     );
     let text = module.image.stored.clone().filter(|_| !is_optix);
     Some(
-        Finding::new(level, identity::of_symbol(&first.name), message)
+        Finding::new(level, portable_name(&first.name), message)
             .at([module.location_of(first).label("declared here")])
             .symptom(format!("Unresolved extern function '{}'", shorten(&first.name)))
             .help(help)
