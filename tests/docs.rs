@@ -104,3 +104,21 @@ fn the_manuals_commands_print_what_it_shows() {
     assert!(count > 0);
     cases::assert_none(problems);
 }
+
+#[test]
+fn the_readmes_first_command_finds_the_five_founding_failures() {
+    let readme = std::fs::read_to_string(repository().join("README.md")).unwrap();
+    let command =
+        readme.lines().find_map(|line| script(line).filter(|_| line.starts_with("cargo run")));
+    let printed = shell(&repository(), &command.unwrap()).expect_success().stdout;
+    let rules = [
+        "duplicate-weak-entry",
+        "truncated-symbol",
+        "stale-datalayout",
+        "unresolved-culibos",
+        "lto-missing-libnvvm",
+    ];
+    cases::assert_none(
+        rules.into_iter().filter(|rule| !printed.contains(&format!("[{rule}]"))).map(str::to_owned),
+    );
+}

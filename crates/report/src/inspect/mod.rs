@@ -1,13 +1,13 @@
 //! The output of `nvscan inspect`.
 
+mod json;
+
 use itertools::Itertools;
 use nvscan_model::inventory::{Contents, Inventory, Kernel, KernelOrder, Template};
 use nvscan_model::ir::{IrModule, describe_releases};
 use nvscan_model::{Origin, Skipped, Stack};
-use serde_json::{Value, json};
 
 use crate::document::{Document, Style, bar, bytes, or_dash};
-use crate::json;
 use crate::summary::count;
 
 const MAX_FILES: usize = 40;
@@ -148,73 +148,6 @@ impl Inspection<'_> {
             [">Size", "", ">Registers", ">Shared", ">Stack", ">Copies", "Target", "Kernel"];
         document.table(&part_of("Kernels by template", self.top, templates.len()), titles, rows);
     }
-
-    pub fn json(&self) -> String {
-        let Inventory { all, files, modules } = &self.inventory;
-        let with_origin = |origin: &Origin, mut value: Value| {
-            value["path"] = json!(origin.path.to_string_lossy());
-            value["member"] = json!(origin.member());
-            value
-        };
-        let head = json!({
-            "version": json::VERSION,
-            "totals": all.totals,
-            "images": all.images,
-            "gpus": all.gpus,
-            "files": files.iter().map(|(origin, contents)| with_origin(origin, json!(contents))).collect_vec(),
-            "ir": modules.iter().map(|(origin, module)| with_origin(origin, ir_json(module))).collect_vec(),
-            "extracted": self.extracted,
-            "skipped": json::skipped(&self.skipped),
-            "errors": json::skipped(&self.errors),
-        });
-        let templates = self.templates.as_ref().map(|templates| templates.iter().take(self.top));
-        json::document(Whole {
-            head,
-            kernels: templates.map(|templates| templates.flat_map(KernelRow::all_of).collect()),
-        })
-    }
-}
-
-/// A library can have hundreds of thousands of kernels, too many to go through [`Value`].
-#[derive(serde::Serialize)]
-struct Whole<'a> {
-    #[serde(flatten)]
-    head: Value,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    kernels: Option<Vec<KernelRow<'a>>>,
-}
-
-#[derive(serde::Serialize)]
-struct KernelRow<'a> {
-    name: &'a str,
-    symbol: &'a str,
-    template: &'a str,
-    kind: nvscan_model::ImageKind,
-    arch: nvscan_model::Arch,
-    bytes: u64,
-    registers: Option<u32>,
-    shared_bytes: u64,
-    stack_bytes: Option<u32>,
-    stack_unknown: bool,
-    copies: usize,
-}
-
-impl<'a> KernelRow<'a> {
-    fn all_of(template: &'a Template) -> impl Iterator<Item = Self> {
-        template.kernels.iter().map(|(name, kernel, copies)| Self {
-            name,
-            symbol: kernel.symbol,
-            template: &template.name,
-            kind: kernel.kind,
-            arch: kernel.arch,
-            bytes: kernel.bytes,
-            registers: kernel.registers,
-            shared_bytes: kernel.shared_bytes,
-            stack_bytes: kernel.stack.and_then(stack_bytes),
-            stack_unknown: kernel.stack == Some(Stack::Unknown),
-            copies: *copies,
-        })
-    }
 }
 
 fn stack_bytes(stack: Stack) -> Option<u32> {
@@ -296,17 +229,4 @@ fn ir(document: &mut Document, origin: &Origin, module: &IrModule) {
         ["Property", "Value"],
         rows.into_iter().chain(gap).map(|(name, value)| [name.to_owned(), value]),
     );
-}
-
-fn ir_json(module: &IrModule) -> Value {
-    json!({
-        "producer": module.producer,
-        "idents": module.idents,
-        "triple": module.triple,
-        "layout": module.layout,
-        "nvvmir_version": module.nvvmir_version,
-        "debug_version": module.debug_version,
-        "kernels": kernels_of(module),
-        "accepted_by": module.acceptance(),
-    })
 }
