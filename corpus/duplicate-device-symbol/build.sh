@@ -21,3 +21,4 @@ nvcc 12.8 -c -arch=sm_80 src/fill.cu -o built/fill.o
 cp built/fill.o built/copy.o
 archive built/libcopy.a built/copy.o
 gcc -c -Os -fno-ident src/main.c -o built/main.o
+archive built/libboth.a built/first.o built/second.o

@@ -90,12 +90,10 @@ fn lack(context: &Context, file: &Artifact, dependency: &Dependency) -> Option<L
     let scan = context.scan;
     let library = dependency.library().filter(|library| !library.from_driver)?;
     let (unit, package) = (scan.unit_of(&file.origin), scan.package_of(&file.origin));
-    let variants = context.groups.processes.iter().filter(|other| {
-        !std::ptr::eq(other.root, file) && other.root.variant_name() == file.variant_name()
-    });
-    let mut of_variants = variants
-        .flat_map(Process::direct)
-        .filter(|other| other.library() == Some(library) && other.name != dependency.name)
+    let others = context.groups.processes.iter().flat_map(Process::direct);
+    let mut of_variants = others
+        .filter(|other| other.name != dependency.name && other.library() == Some(library))
+        .filter(|other| other.needed_by.variant_name() == file.variant_name())
         .peekable();
     let has_back_ends = of_variants.peek().is_some();
     if of_variants.any(|other| !matches!(other.provider, Provider::Absent)) {

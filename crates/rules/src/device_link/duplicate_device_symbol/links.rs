@@ -8,7 +8,7 @@ use crate::device_link::failure;
 use crate::host_link::undefined::as_printed;
 use crate::phrases::{name, names, shorten};
 
-const DEFINE_ONCE: &str = "if a header defines it, mark it `inline` or `static`, or declare it `extern` there and define it in one file; otherwise link only one copy";
+pub const DEFINE_ONCE: &str = "if a header defines it, mark it `inline` or `static`, or declare it `extern` there and define it in one file; otherwise link only one copy";
 const DECLARE_ONCE: &str = "declare it once, in a header that both files include";
 
 pub fn findings(groups: &Groups) -> Vec<Finding> {

@@ -1,3 +1,4 @@
+mod archive;
 mod links;
 mod one_module;
 mod pipeline;
@@ -29,7 +30,8 @@ one file. Link each source once.",
 An error for two strong definitions in one device link, or declarations there that disagree on a
 variable's size or memory space; for one kernel in two objects of a host link; and for one name
 defined twice in a module. Among the OptiX modules of one folder, CMake target or host binary it is
-a warning, since files do not prove which modules share a pipeline.
+a warning, since files do not prove which modules share a pipeline. So it is for two members
+of a static library that no recorded command device-links.
 
 Weak copies, whole-program objects' device code, repeated OptiX program names and launch parameters
 of equal size are healthy.",
@@ -41,6 +43,7 @@ libnvvm is given a single module.",
 
 fn check(context: &Context, outcome: &mut Outcome) {
     outcome.findings.extend(links::findings(&context.groups));
+    outcome.findings.extend(archive::findings(context));
     let pipelines = context.groups.pipelines.iter().filter(|pipeline| pipeline.is_optix);
     outcome.findings.extend(pipelines.filter_map(pipeline::in_pipeline));
     one_module::in_images(context, outcome);
