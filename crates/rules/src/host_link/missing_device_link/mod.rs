@@ -3,8 +3,12 @@ mod fix;
 use std::sync::Arc;
 
 use itertools::Itertools;
-use nvscan_model::groups::{FATBIN_WRAPPER, HostLink, REGISTRATION, Undefined, registered_by};
-use nvscan_model::{Artifact, Experiment, Finding, Level, Location, Supplied, Tool, tables};
+use nvscan_model::groups::{
+    DeviceLink, FATBIN_WRAPPER, HostLink, REGISTRATION, Undefined, registered_by,
+};
+use nvscan_model::{
+    Artifact, Experiment, Finding, Level, Location, Supplied, Tool, normalize, tables,
+};
 
 use self::fix::with_fresh_device_link;
 use super::host_lto_fatbin::is_hidden_by_lto;
@@ -103,6 +107,24 @@ fn is_supplied_elsewhere(context: &Context, link: &HostLink, symbol: &str) -> bo
         || binaries.any(|host| host.definitions().any(|name| name == symbol))
 }
 
+/// Whether the symbol only shows that the build has yet to repeat a device link of its own.
+fn is_mended_by_the_build(context: &Context, link: &HostLink, symbol: &str) -> bool {
+    let feeds_link = |device_link: &&DeviceLink| {
+        let command = device_link.command;
+        let output =
+            command.invocation.output.as_ref().map(|name| normalize(&command.directory.join(name)));
+        !Arc::ptr_eq(command, link.command)
+            && link.objects.iter().any(|object| {
+                is_device_link(object.artifact)
+                    && output == Some(normalize(&object.artifact.origin.path))
+            })
+    };
+    context.groups.device_links.iter().filter(feeds_link).any(|device_link| {
+        module_id(symbol).is_some_and(|id| device_link.registers(id))
+            == symbol.starts_with(REGISTRATION)
+    })
+}
+
 fn unmatched(context: &Context, link: &HostLink) -> Option<Finding> {
     let is_fault = |symbol: &&Undefined| {
         link.is_fatal(symbol)
@@ -112,6 +134,7 @@ fn unmatched(context: &Context, link: &HostLink) -> Option<Finding> {
     let symbols = (link.undefined.iter())
         .filter(|symbol| module_id(symbol.name).is_some() && symbol.passed_provider.is_none())
         .filter(|symbol| !is_hidden_by_lto(symbol))
+        .filter(|symbol| !is_mended_by_the_build(context, link, symbol.name))
         .filter(is_fault)
         .collect_vec();
     let (unlinked, absent): (Vec<&Undefined>, Vec<_>) =
