@@ -58,7 +58,9 @@ def gencode(code: str) -> str:
 def image(folder: Path, toolkit: str, code: str) -> str:
     """Compiles one image, and returns how fatbinary is told of it."""
     prefix, number = code.split("_")
-    kind, phase = {"sm": ("elf", "-cubin"), "compute": ("ptx", "-ptx"), "lto": ("nvvm", "-dc")}[prefix]
+    kind, phase = {"sm": ("elf", "-cubin"), "compute": ("ptx", "-ptx"), "lto": ("nvvm", "-dc")}[
+        prefix
+    ]
     path = folder / f"{toolkit}-{code}"
     path.mkdir(parents=True, exist_ok=True)
     keep = ["--keep", "--keep-dir", str(path)] if prefix == "lto" else []

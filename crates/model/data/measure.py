@@ -33,7 +33,9 @@ def releases(package: str) -> Iterator[tuple[str, str]]:
     """Each CUDA release of a package, with its newest wheel's version."""
     listed = pip("index", "versions", package).split("Available versions:")[1].splitlines()[0]
     versions = re.findall(r"\b(1\d)\.(\d)\.(\d+)\b", listed)
-    newest = {f"{major}.{minor}": f"{major}.{minor}.{patch}" for major, minor, patch in versions[::-1]}
+    newest = {
+        f"{major}.{minor}": f"{major}.{minor}.{patch}" for major, minor, patch in versions[::-1]
+    }
     return iter(sorted(newest.items()))
 
 
@@ -41,15 +43,24 @@ def symbols_of(package: str, version: str) -> dict[str, set[str]]:
     folder = CACHE / "runtimes" / version
     if not any(folder.glob("*.whl")):
         pip("download", "--no-deps", "--dest", str(folder), f"{package}=={version}")
-    with zipfile.ZipFile(next(folder.glob("*.whl"))) as wheel, tempfile.TemporaryDirectory() as scratch:
-        header = wheel.read(next(name for name in wheel.namelist() if name.endswith("include/cuda.h"))).decode()
-        library = wheel.extract(next(name for name in wheel.namelist() if "libcudart.so" in name), scratch)
+    with (
+        zipfile.ZipFile(next(folder.glob("*.whl"))) as wheel,
+        tempfile.TemporaryDirectory() as scratch,
+    ):
+        header = wheel.read(
+            next(name for name in wheel.namelist() if name.endswith("include/cuda.h"))
+        ).decode()
+        library = wheel.extract(
+            next(name for name in wheel.namelist() if "libcudart.so" in name), scratch
+        )
         exports = subprocess.check_output(["nm", "-D", "--defined-only", library], text=True)
     declared = re.findall(r"CUDAAPI\s+(cu[A-Z]\w+)\s*\(", header)
     renamed = re.findall(r"#\s*define\s+cu\w+\s+(?:\w+\()?(cu[A-Z]\w+)", header)
     runtime = re.findall(r" (_*cuda[A-Z]\w+)", exports)
     found = {"driver": declared + renamed, "runtime": runtime}
-    return {api: {re.sub(r"_pt(sz|ds)$", "", name) for name in names} for api, names in found.items()}
+    return {
+        api: {re.sub(r"_pt(sz|ds)$", "", name) for name in names} for api, names in found.items()
+    }
 
 
 def write_symbols() -> None:
@@ -68,7 +79,10 @@ def print_releases() -> None:
     for release, version in releases("nvidia-cuda-nvcc"):
         with tempfile.TemporaryDirectory() as scratch:
             parts = [f"nvidia-cuda-nvcc=={version}"]
-            parts += [f"{name}=={release}.*" for name in ("nvidia-nvvm", "nvidia-cuda-crt", "nvidia-cuda-runtime")]
+            parts += [
+                f"{name}=={release}.*"
+                for name in ("nvidia-nvvm", "nvidia-cuda-crt", "nvidia-cuda-runtime")
+            ]
             pip("install", "--no-deps", "--target", scratch, *parts)
             nvcc, folder = next(Path(scratch).glob("nvidia/*/bin/nvcc")), Path(scratch)
             (folder / "k.cu").write_text("__global__ void k() {}\n")
