@@ -90,8 +90,8 @@ def build(folder: Path) -> None:
             source = SOURCES / f"{path.stem}.cu"
             run(toolkit, "nvcc", "-dc", *map(gencode, codes.split("+")), source, "-o", path)
         lto = ["-dlto"] if "lto" in codes else []
-        output = folder / f"{codes}@{toolkit}-for-{linked}.program"
-        run(toolkit, "nvcc", *lto, gencode(linked), "-Xlinker=-s", *objects, "-o", output)
+        program = folder / f"{codes}@{toolkit}-for-{linked}.program"
+        run(toolkit, "nvcc", *lto, gencode(linked), "-Xlinker=-s", *objects, "-o", program)
 
 
 def judge(folder: Path) -> None:
