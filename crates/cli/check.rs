@@ -57,7 +57,7 @@ pub fn report(scan: &Scan, config: &Config) -> Report {
         totals: scan.totals(),
         coverage: Coverage::of(scan),
         skipped: [scan.skipped.clone(), outcome.skipped].concat(),
-        errors: errors(scan),
+        errors: [errors(scan), outcome.errors].concat(),
         repository: nvscan_collect::source::repository(scan),
         suppressed: Vec::new(),
     };

@@ -1,4 +1,4 @@
-//! Keeps a bug in a reader from losing the rest of the scan.
+//! Keeps a bug in a reader or a rule from losing the rest of the scan.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
@@ -7,7 +7,7 @@ pub fn contain_panic<T>(read: impl FnOnce() -> T) -> Result<T, String> {
     catch_unwind(AssertUnwindSafe(read)).map_err(|panic| {
         let formatted = panic.downcast_ref::<String>().map(String::as_str);
         let message = formatted.or(panic.downcast_ref().copied()).unwrap_or("no message");
-        format!("a bug in nvscan stopped it from being read ({message}); please report this")
+        format!("a bug in nvscan stopped the work on it ({message}); please report this")
     })
 }
 

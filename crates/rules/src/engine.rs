@@ -5,7 +5,7 @@ use std::collections::hash_map::Entry;
 
 use itertools::Itertools;
 use nvscan_model::groups::Groups;
-use nvscan_model::{Finding, Origin, Scan, Skipped, Targets};
+use nvscan_model::{Finding, Origin, Scan, Skipped, Targets, contain_panic};
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 use sha2::{Digest, Sha256};
@@ -25,6 +25,8 @@ pub(crate) struct Context<'a> {
 pub struct Outcome {
     pub findings: Vec<Finding>,
     pub skipped: Vec<Skipped>,
+    /// The rules that a bug has stopped.
+    pub errors: Vec<Skipped>,
 }
 
 impl Outcome {
@@ -43,22 +45,28 @@ pub fn check(scan: &Scan, targets: &Targets, rules: &[&'static Rule]) -> Outcome
     let context = Context { scan, targets, groups: Groups::of(scan) };
     let run = |rule: &&'static Rule| {
         let mut outcome = Outcome::default();
-        (rule.check)(&context, &mut outcome);
+        let bug = contain_panic(|| (rule.check)(&context, &mut outcome)).err();
+        outcome
+            .errors
+            .extend(bug.map(|bug| Skipped::new(&Origin::file(format!("<rule {}>", rule.id)), bug)));
         outcome.findings.iter_mut().for_each(|finding| finding.rule = rule.id);
         outcome
     };
     // Damage comes last, to cover the payloads that the other rules opened.
     let (last, first): (Vec<_>, Vec<_>) =
         rules.iter().partition(|rule| rule.id == corrupt_artifact::RULE.id);
-    let outcomes: Vec<_> = first.par_iter().map(run).collect();
-    let outcomes = outcomes.into_iter().chain(last.iter().map(run));
+    let mut outcomes: Vec<_> = first.par_iter().map(run).collect();
+    outcomes.extend(last.iter().map(run));
 
-    let (findings, skipped): (Vec<_>, Vec<_>) =
-        outcomes.map(|outcome| (outcome.findings, outcome.skipped)).unzip();
+    let (findings, skipped, errors): (Vec<_>, Vec<_>, Vec<_>) = outcomes
+        .into_iter()
+        .map(|outcome| (outcome.findings, outcome.skipped, outcome.errors))
+        .multiunzip();
     let skipped = skipped.into_iter().flatten().chain(crate::gaps::of(&context));
     Outcome {
         findings: merge(findings.into_iter().flatten()),
         skipped: skipped.sorted().dedup().collect(),
+        errors: errors.concat(),
     }
 }
 
