@@ -117,6 +117,13 @@ fn ir_shows_the_releases_that_accept_it() {
 }
 
 #[test]
+fn a_fragment_of_ir_is_not_faulted_for_lacking_a_version() {
+    let module =
+        &report(&corpus(), ["inspect", "stale-datalayout/failing/libkernels.rlib"])["ir"][0];
+    assert_eq!(module["accepted_by"]["before_blackwell"], json!(["11.8", "12.5", "12.6", "12.8"]));
+}
+
+#[test]
 fn markdown_has_the_same_tables() {
     let text = nvscan(&corpus(), ["inspect", "--kernels", "--format=markdown", WITH_PTX])
         .expect_success()

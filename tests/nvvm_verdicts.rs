@@ -146,7 +146,7 @@ fn assert_differs_only_on(group: &str, cases: &[(String, Body)], exceptions: &[&
             .collect();
         for file in &scan.files {
             let (name, _) = &cases[file.origin.file_name().parse::<usize>().unwrap()];
-            let acceptance = file.ir[0].acceptance().unwrap();
+            let acceptance = file.ir[0].acceptance(false).unwrap();
             let accepting =
                 if sm < 100 { acceptance.before_blackwell } else { acceptance.blackwell };
             let is_quiet = !reported.contains(&file.origin);

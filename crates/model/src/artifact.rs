@@ -150,6 +150,12 @@ impl Artifact {
         parts.collect()
     }
 
+    /// Whether the IR of this, which is `file` or a member of it, is still to be merged with other
+    /// IR. Compilers give only the merged module a version.
+    pub fn has_ir_fragment(&self, file: &Self) -> bool {
+        self.origin != file.origin || self.origin.file_name().ends_with(".o") || self.host.is_some()
+    }
+
     /// Whether CMake built this to find out about the compiler.
     pub fn is_probe(&self) -> bool {
         let mut folders =

@@ -78,6 +78,9 @@ impl Report {
                 count(coverage.payloads, "payload")
             );
         }
+        if !self.errors.is_empty() {
+            text += " The scan is incomplete.";
+        }
         if coverage.payloads_opened < coverage.payloads {
             text += " --deep checks the rest for damage and stack size.";
         }

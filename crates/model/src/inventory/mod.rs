@@ -11,7 +11,7 @@ pub use kernels::{Kernel, KernelOrder, Template};
 use rayon::prelude::*;
 
 use crate::groups::{Product, Support};
-use crate::ir::IrModule;
+use crate::ir::{Acceptance, IrModule};
 use crate::{Arch, Artifact, ImageKind, Origin, Scan, Totals, tables};
 
 /// The device code of a scan.
@@ -20,7 +20,15 @@ pub struct Inventory<'a> {
     pub all: Contents,
     /// The files that have any.
     pub files: Vec<(&'a Origin, Contents)>,
-    pub modules: Vec<(&'a Origin, &'a IrModule)>,
+    pub modules: Vec<ListedIr<'a>>,
+}
+
+/// A module of NVVM IR, and the CUDA releases that accept it.
+#[derive(Debug)]
+pub struct ListedIr<'a> {
+    pub origin: &'a Origin,
+    pub module: &'a IrModule,
+    pub acceptance: Option<Acceptance>,
 }
 
 /// The device code of one file, or of all.
@@ -84,11 +92,21 @@ impl<'a> Inventory<'a> {
         Self {
             all: Contents::of(scan.artifacts(), overall.collect()),
             files: files.collect(),
-            modules: scan
-                .artifacts()
-                .flat_map(|artifact| artifact.ir.iter().map(|module| (&artifact.origin, module)))
-                .collect(),
+            modules: scan.files.iter().flat_map(|file| ListedIr::all_of(file)).collect(),
         }
+    }
+}
+
+impl<'a> ListedIr<'a> {
+    fn all_of(file: &'a Artifact) -> impl Iterator<Item = Self> {
+        file.with_members().flat_map(move |artifact| {
+            let is_fragment = artifact.has_ir_fragment(file);
+            artifact.ir.iter().map(move |module| Self {
+                origin: &artifact.origin,
+                module,
+                acceptance: module.acceptance(is_fragment),
+            })
+        })
     }
 }
 

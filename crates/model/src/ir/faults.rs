@@ -64,12 +64,16 @@ impl IrModule {
     }
 
     /// The releases that accept this module. `None` if its triple or layout was not measured.
-    pub fn acceptance(&self) -> Option<Acceptance> {
+    /// A fragment may lack its version.
+    pub fn acceptance(&self, is_fragment: bool) -> Option<Acceptance> {
         if !self.has_cuda_triple() || !self.has_measured_layout() {
             return None;
         }
         let constructs = self.constructs();
-        let mut faults = vec![Fault::Layout, Fault::IrVersion, Fault::DebugVersion];
+        let mut faults = vec![Fault::Layout];
+        if !is_fragment || self.nvvmir_version.is_some() {
+            faults.extend([Fault::IrVersion, Fault::DebugVersion]);
+        }
         faults.extend(self.syntax.iter().map(Fault::Syntax));
         faults.extend(constructs.unwrap_or_default().iter().map(Fault::Construct));
         let accepting = |generation| {

@@ -1,8 +1,7 @@
 //! An inspection as JSON.
 
 use itertools::Itertools;
-use nvscan_model::inventory::{Inventory, Template};
-use nvscan_model::ir::IrModule;
+use nvscan_model::inventory::{Inventory, ListedIr, Template};
 use nvscan_model::{Origin, Stack};
 use serde_json::{Value, json};
 
@@ -23,7 +22,7 @@ impl Inspection<'_> {
             "images": all.images,
             "gpus": all.gpus,
             "files": files.iter().map(|(origin, contents)| with_origin(origin, json!(contents))).collect_vec(),
-            "ir": modules.iter().map(|(origin, module)| with_origin(origin, ir_json(module))).collect_vec(),
+            "ir": modules.iter().map(|listed| with_origin(listed.origin, ir_json(listed))).collect_vec(),
             "extracted": self.extracted,
             "skipped": json::skipped(&self.skipped),
             "errors": json::skipped(&self.errors),
@@ -78,7 +77,7 @@ impl<'a> KernelRow<'a> {
     }
 }
 
-fn ir_json(module: &IrModule) -> Value {
+fn ir_json(ListedIr { module, acceptance, .. }: &ListedIr) -> Value {
     json!({
         "producer": module.producer,
         "idents": module.idents,
@@ -87,6 +86,6 @@ fn ir_json(module: &IrModule) -> Value {
         "nvvmir_version": module.nvvmir_version,
         "debug_version": module.debug_version,
         "kernels": kernels_of(module),
-        "accepted_by": module.acceptance(),
+        "accepted_by": acceptance,
     })
 }

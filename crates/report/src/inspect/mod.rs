@@ -3,9 +3,9 @@
 mod json;
 
 use itertools::Itertools;
-use nvscan_model::inventory::{Contents, Inventory, Kernel, KernelOrder, Template};
+use nvscan_model::inventory::{Contents, Inventory, Kernel, KernelOrder, ListedIr, Template};
 use nvscan_model::ir::{IrModule, describe_releases};
-use nvscan_model::{Origin, Skipped, Stack};
+use nvscan_model::{Skipped, Stack};
 
 use crate::document::{Document, Style, bar, bytes, or_dash};
 use crate::summary::count;
@@ -63,10 +63,7 @@ impl Inspection<'_> {
             [">Stored", "File", "Built for"],
             rows,
         );
-        modules
-            .iter()
-            .take(MAX_FILES)
-            .for_each(|(origin, module)| ir(&mut document, origin, module));
+        modules.iter().take(MAX_FILES).for_each(|listed| ir(&mut document, listed));
         self.templates.iter().for_each(|templates| self.kernels(&mut document, templates));
         self.extracted.iter().for_each(|&written| {
             document.paragraph(&format!("Wrote {}.", count(written, "image")))
@@ -186,8 +183,7 @@ fn kernels_of(module: &IrModule) -> Vec<String> {
         .collect()
 }
 
-fn ir(document: &mut Document, origin: &Origin, module: &IrModule) {
-    let acceptance = module.acceptance();
+fn ir(document: &mut Document, ListedIr { origin, module, acceptance }: &ListedIr) {
     let releases =
         |pick: fn(&nvscan_model::ir::Acceptance) -> &Vec<_>| match acceptance.as_ref().map(pick) {
             Some(releases) if releases.is_empty() => "no CUDA release".to_owned(),

@@ -57,9 +57,7 @@ pub fn subjects<'a>(context: &'a Context, outcome: &mut Outcome) -> Vec<Subject<
                     format!("its NVVM IR is not checked: the libnvvm of CUDA {release} is unknown"),
                 );
             } else {
-                let is_fragment = *origin != file.origin
-                    || origin.file_name().ends_with(".o")
-                    || artifact.host.is_some();
+                let is_fragment = artifact.has_ir_fragment(file);
                 subjects.push(Subject {
                     origin,
                     module,
