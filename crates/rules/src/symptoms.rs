@@ -12,8 +12,7 @@ const UNDEFINED: [&str; 3] = ["undefined reference to ", "undefined symbol: ", "
 /// The rules that have a symptom which a line of `text` shows, each with that symptom. The
 /// longest symptom says the most, and comes first.
 pub fn explaining(text: &str) -> Vec<(&'static Rule, &'static str)> {
-    let text = simplified(text);
-    let lines = text.lines().unique().collect_vec();
+    let lines = text.lines().unique().map(simplified).collect_vec();
     let is_shown = |symptom: &&str| {
         let pattern = simplified(symptom);
         lines.iter().any(|line| matches(line, &pattern))
@@ -34,7 +33,11 @@ fn simplified(text: &str) -> String {
     let text = UNDEFINED
         .iter()
         .fold(text.to_lowercase(), |text, phrase| text.replace(phrase, "undefined "));
+    // `cudaHelper(int)` is a program's own C++ function. NVIDIA's are C, and show no arguments.
+    let name = text.split_once("undefined ").and_then(|(_, rest)| rest.split(' ').next());
+    let is_cpp = name.is_some_and(|name| name.contains('('));
+    let text = if is_cpp { text.replace("undefined ", "undefined function ") } else { text };
     let kept =
-        text.chars().map(|c| if c.is_alphanumeric() || "_…<>\n".contains(c) { c } else { ' ' });
+        text.chars().map(|c| if c.is_alphanumeric() || "_…<>".contains(c) { c } else { ' ' });
     kept.dedup_by(|a, b| *a == ' ' && *b == ' ').collect()
 }
