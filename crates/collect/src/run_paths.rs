@@ -6,6 +6,7 @@ use itertools::Itertools;
 use nvscan_model::{Artifact, Origin, Scan, tables};
 use rustc_hash::FxHashSet;
 
+use crate::recognise::Depth;
 use crate::store::Store;
 
 const DRIVER: &str = "libcuda.so.1";
@@ -28,7 +29,7 @@ pub fn follow(store: &mut Store, scan: &mut Scan) {
             .filter(|real| store.get(real).is_none())
             .unique()
             .collect_vec();
-        store.load_missing(new.iter().copied());
+        store.load_missing(new.iter().map(|&real| (real, Depth::ForLinking)));
         pending = new.into_iter().filter_map(|real| store.get(real).cloned()).collect();
         scan.outside.extend(pending.iter().map(Arc::clone));
         scan.aliases.extend(

@@ -17,10 +17,10 @@ pub struct Store<'a> {
     by_real_path: FxHashMap<PathBuf, Arc<Artifact>>,
 }
 
-/// The file at `path`, if it is recognised and within limits, read as far as a linker or the loader would.
-fn load(path: &Path, origin: &Origin) -> Option<Arc<Artifact>> {
+/// The file at `path`, if it is recognised and within limits.
+fn load(path: &Path, origin: &Origin, depth: Depth) -> Option<Arc<Artifact>> {
     let bytes = file::read_if(path, recognise::is_candidate).ok()??;
-    let read = || recognise::artifact(origin, &bytes, Depth::ForLinking, path.parent());
+    let read = || recognise::artifact(origin, &bytes, depth, path.parent());
     let files = [Arc::new(contain_panic(read).ok()??)];
     expansion::check(&files, bytes.len()).ok().and(files.into_iter().next())
 }
@@ -38,11 +38,12 @@ impl<'a> Store<'a> {
         self.by_real_path.get(real)
     }
 
-    /// Reads those of `real_paths` that are new.
-    pub fn load_missing<'p>(&mut self, real_paths: impl Iterator<Item = &'p Path>) {
-        let missing = real_paths.filter(|real| self.get(real).is_none()).unique().collect_vec();
-        let read =
-            |real: &'p Path| Some((real, load(real, &Origin::file(self.paths.shown(real)))?));
+    /// Reads those of the files that are new, each as deeply as it is ever asked for.
+    pub fn load_missing<'p>(&mut self, files: impl Iterator<Item = (&'p Path, Depth)>) {
+        let missing = files.filter(|(real, _)| self.get(real).is_none()).into_grouping_map().max();
+        let read = |(real, depth): (&'p Path, Depth)| {
+            Some((real, load(real, &Origin::file(self.paths.shown(real)), depth)?))
+        };
         for (real, artifact) in missing.into_par_iter().filter_map(read).collect::<Vec<_>>() {
             self.insert(real, artifact);
         }

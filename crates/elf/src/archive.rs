@@ -4,7 +4,7 @@
 use std::borrow::Cow;
 
 use object::archive::{Header, MAGIC, THIN_MAGIC};
-use object::read::archive::ArchiveFile;
+use object::read::archive::{ArchiveFile, ArchiveMember, ArchiveOffset};
 
 use crate::Error;
 use crate::budget::Budget;
@@ -45,13 +45,31 @@ pub fn members(bytes: &[u8]) -> (Vec<Member<'_>>, Option<Error>) {
     (members, damage)
 }
 
+/// The index of an `ar` archive that holds its members: each symbol, with the offset of the
+/// member that defines it.
+pub fn index(bytes: &[u8]) -> Option<impl Iterator<Item = Result<(&[u8], u64), Error>>> {
+    let archive = ArchiveFile::parse(bytes).ok().filter(|archive| !archive.is_thin())?;
+    let symbols = archive.symbols().ok()??;
+    Some(symbols.map(|symbol| Ok(symbol.map(|symbol| (symbol.name(), symbol.offset().0))?)))
+}
+
+/// The member at an offset that the [`index`] gives.
+pub fn member_at(bytes: &[u8], offset: u64) -> Result<Member<'_>, Error> {
+    stored_member(bytes, &ArchiveFile::parse(bytes)?.member(ArchiveOffset(offset))?)
+}
+
+fn stored_member<'a>(bytes: &'a [u8], member: &ArchiveMember<'a>) -> Result<Member<'a>, Error> {
+    let name = String::from_utf8_lossy(member.name());
+    let data = member.data(bytes).map_err(|_| cut_short(&name, member.file_range().0))?;
+    Ok(Member { name, data: Some(data) })
+}
+
 fn read_ar<'a>(bytes: &'a [u8], members: &mut Vec<Member<'a>>) -> Result<(), Error> {
     let mut names = Budget::of(bytes, "names");
     for member in ArchiveFile::parse(bytes)?.members() {
         let member = member?;
-        let name = String::from_utf8_lossy(names.spend(member.name())?);
-        let data = member.data(bytes).map_err(|_| cut_short(&name, member.file_range().0))?;
-        members.push(Member { name, data: Some(data) });
+        names.spend(member.name())?;
+        members.push(stored_member(bytes, &member)?);
     }
     Ok(())
 }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use crate::ir::IrModule;
-use crate::{Container, DeviceSymbol, FileKind, HostCode, Image, Location, Origin};
+use crate::{Container, DeviceSymbol, FileKind, HostCode, Image, Index, Location, Origin};
 
 /// A recognised file, or a member of a static archive or a package.
 #[derive(Debug)]
@@ -21,6 +21,8 @@ pub struct Artifact {
     pub ir: Vec<IrModule>,
     /// The members of a static archive.
     pub members: Vec<Arc<Artifact>>,
+    /// Stands in for `members` in an archive of which a link takes only a few.
+    pub index: Option<Index>,
     /// How it breaks the format that it claims.
     pub damage: Vec<String>,
     /// The limit that kept part of it from being read.
@@ -60,14 +62,16 @@ impl Artifact {
             images: Vec::new(),
             ir: Vec::new(),
             members: Vec::new(),
+            index: None,
             damage: Vec::new(),
             refusal: None,
         }
     }
 
-    /// This, and then its members.
+    /// This, and then its members that have been read.
     pub fn with_members(&self) -> impl Iterator<Item = &Self> + Clone {
-        std::iter::once(self).chain(self.members.iter().map(|member| &**member))
+        let members = self.members.iter().map(|member| &**member);
+        [self].into_iter().chain(members).chain(self.index.iter().flat_map(Index::members))
     }
 
     /// Every image that this holds itself, with the container that holds it, if one does.

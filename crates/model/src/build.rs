@@ -7,7 +7,7 @@ use std::sync::Arc;
 use nvscan_command::{Input, Invocation};
 
 use crate::tables::{self, Library};
-use crate::{Artifact, InputName, Location, Origin, Span, Toolkit, origin};
+use crate::{Artifact, Format, InputName, Location, Origin, Span, Toolkit, origin};
 
 /// A command that links.
 #[derive(Debug)]
@@ -103,15 +103,24 @@ impl LinkInput {
         }
     }
 
-    /// The NVIDIA library that its name denotes.
+    /// See [`library_named`].
     pub fn library(&self) -> Option<&'static Library> {
-        match &self.input.name {
-            InputName::Library(name) => tables::library_of_file(&format!("lib{name}.a")),
-            InputName::File(path) | InputName::Exact(path) => {
-                tables::library_of_file(last_component(path))
-            }
-            InputName::Source(_) => None,
+        library_named(&self.input.name)
+    }
+
+    pub fn is_archive(&self) -> bool {
+        self.artifact().is_some_and(|file| file.format == Format::Archive)
+    }
+}
+
+/// The NVIDIA library that the name of an input denotes.
+pub fn library_named(name: &InputName) -> Option<&'static Library> {
+    match name {
+        InputName::Library(name) => tables::library_of_file(&format!("lib{name}.a")),
+        InputName::File(path) | InputName::Exact(path) => {
+            tables::library_of_file(last_component(path))
         }
+        InputName::Source(_) => None,
     }
 }
 

@@ -10,7 +10,7 @@ pub use libnvvm::{Compiler, Generation, Refusal, describe_releases};
 pub use nvscan_llvm::Occurrence;
 pub use nvscan_nvvm::{Lines, Syntax};
 
-use crate::{Stored, Version};
+use crate::{Span, Stored, Version};
 
 /// The hidden subcommand with which nvscan runs itself to examine a module with LLVM.
 pub const EXAMINE_SUBCOMMAND: &str = "__examine-ir";
@@ -69,6 +69,12 @@ impl IrModule {
         } else {
             Consumer::Unknown
         }
+    }
+
+    /// The place of `part` on `line` of a text module.
+    pub fn span_of(&self, line: Option<u32>, part: &str) -> Option<Span> {
+        let line = line? as usize;
+        self.stored.read(|text| Span::of_line(&String::from_utf8_lossy(text), line, part)).ok()?
     }
 
     fn has_cuda_triple(&self) -> bool {

@@ -21,6 +21,14 @@ pub fn demangle(name: &str) -> String {
     if written { text.0 } else { name.to_owned() }
 }
 
+/// A demangled name without its return type and arguments: `ns::scale` for
+/// `void ns::scale<float>(float*)`.
+pub fn bare_name(demangled: &str) -> String {
+    let name = demangled.replace("(anonymous namespace)", "{anonymous}");
+    let start = name.split(['<', '(']).next().unwrap_or_default();
+    start.rsplit(' ').next().unwrap_or_default().to_owned()
+}
+
 /// In relocatable code, nvcc starts a `static` name with `__nv_static_<length>_<module id>_`.
 fn without_module_prefix(name: &str) -> Option<&str> {
     let (length, rest) = name.strip_prefix("__nv_static_")?.split_once('_')?;

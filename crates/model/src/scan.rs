@@ -2,9 +2,12 @@
 
 use std::sync::Arc;
 
+use itertools::Itertools;
+
+use crate::ir::IrModule;
 use crate::{
-    Arch, Artifact, BuildTree, Command, Compile, Container, Image, ImageKind, Origin, Package,
-    Toolkit, Version,
+    Arch, Artifact, BuildTree, Command, Compile, Container, Image, ImageKind, LinkInput, Origin,
+    Package, Toolkit, Version,
 };
 
 /// The facts of a scan. Every list is sorted, whatever the number of threads.
@@ -75,6 +78,21 @@ impl Scan {
     /// Every image, with what holds it.
     pub fn images(&self) -> impl Iterator<Item = (&Artifact, Option<&Container>, &Image)> {
         images_of(self.artifacts())
+    }
+
+    /// Every module of NVVM IR, with what holds it.
+    pub fn ir_modules(&self) -> impl Iterator<Item = (&Artifact, &IrModule)> {
+        self.artifacts()
+            .flat_map(|artifact| artifact.ir.iter().map(move |module| (artifact, module)))
+    }
+
+    /// [`Self::artifacts`], and the files that links take from outside the scan.
+    pub fn artifacts_and_inputs(&self) -> impl Iterator<Item = &Artifact> {
+        let links = self.commands.iter().map(|command| &command.inputs);
+        let inputs = links.flat_map(|links| links.host.iter().chain(&links.device));
+        let files =
+            self.files.iter().map(|file| &**file).chain(inputs.filter_map(LinkInput::artifact));
+        files.unique_by(|file| std::ptr::from_ref(*file)).flat_map(Artifact::with_members)
     }
 
     /// The images that the scan opens whether or not a rule asks: see [`Artifact::is_small`].

@@ -81,10 +81,9 @@ impl<'a> Selector<'a> {
 
     fn direct(&self, container: &'a Container, sm: u32) -> Option<Choice<'a>> {
         let is_embedded = tables::gpu(sm).is_some_and(|gpu| gpu.embedded);
-        let cubin = container
-            .best(ImageKind::Cubin, sm)
-            .filter(|cubin| !is_embedded || cubin.arch.sm == sm);
-        let image = cubin.or_else(|| container.best(ImageKind::Ptx, sm))?;
+        let best = |kind| Image::best_of(&container.images, kind, sm);
+        let cubin = best(ImageKind::Cubin).filter(|cubin| !is_embedded || cubin.arch.sm == sm);
+        let image = cubin.or_else(|| best(ImageKind::Ptx))?;
         Some(Choice { image, is_jit: cubin.is_none(), floor: self.floor(image) })
     }
 

@@ -5,9 +5,10 @@ use std::path::{Path, PathBuf};
 use itertools::Itertools;
 use nvscan_command::script::{self, ScriptInput};
 use nvscan_command::{DeviceLink, HostLink, Input, InputName};
-use nvscan_model::{Command, Found, LinkInput, Links, Skipped, Tool};
+use nvscan_model::{Command, Found, LinkInput, Links, Skipped, Tool, library_named};
 
 use crate::file;
+use crate::recognise::Depth;
 use crate::store::Store;
 
 /// Where host linkers look after the `-L` directories.
@@ -53,8 +54,15 @@ pub fn locate(command: &Command, store: &Store) -> Result<Located, Skipped> {
 }
 
 impl Located {
-    pub fn real_paths(&self) -> impl Iterator<Item = &Path> {
-        self.host.iter().chain(&self.device).filter_map(|(_, place)| Some(&*place.as_ref()?.real))
+    /// The real path of each input, and how much of it the rules need. They look into all of a
+    /// project's own archives, and nvlink takes every member of any.
+    pub fn files(&self) -> impl Iterator<Item = (&Path, Depth)> {
+        let host = self.host.iter().map(|(input, place)| {
+            let is_searched = library_named(&input.name).is_some() && !input.whole_archive;
+            (place, if is_searched { Depth::OnDemand } else { Depth::ForLinking })
+        });
+        let device = self.device.iter().map(|(_, place)| (place, Depth::ForLinking));
+        host.chain(device).filter_map(|(place, depth)| Some((&*place.as_ref()?.real, depth)))
     }
 
     pub fn into_links(self, store: &Store, as_needed_by_default: bool) -> Links {

@@ -99,7 +99,7 @@ fn add(
         programs.identify(link, tree.and_then(|tree| tree.toolkit.clone()));
     }
     let located: Vec<_> = links.par_iter().map(|link| inputs::locate(link, store)).collect();
-    store.load_missing(located.iter().flatten().flat_map(Located::real_paths));
+    store.load_missing(located.iter().flatten().flat_map(Located::files));
     for (mut link, located) in links.into_iter().zip(located) {
         match located {
             Ok(located) => {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 use nvscan_elf::archive::Member;
-use nvscan_model::{Artifact, Format, Origin};
+use nvscan_model::{Artifact, Format, Index, Origin};
 use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 
@@ -34,4 +34,21 @@ pub fn read(origin: &Origin, bytes: &Bytes, depth: Depth, directory: Option<&Pat
         damage: damage.iter().map(ToString::to_string).collect(),
         ..Artifact::new(origin.clone(), Format::Archive, bytes.len())
     }
+}
+
+/// An archive whose members are read when a link takes them; `None` without a sound index.
+pub fn by_index(origin: &Origin, bytes: &Bytes) -> Option<Artifact> {
+    let (archive, file) = (origin.clone(), bytes.clone());
+    let read = move |offset| {
+        let known = || {
+            let Member { name, data } = nvscan_elf::archive::member_at(&file, offset).ok()?;
+            let data = file.slice_ref(data?);
+            single(Kind::of(&data)?, &archive.child(&*name), &data, Depth::ForLinking)
+        };
+        known().unwrap_or_else(|| Artifact::new(archive.clone(), Format::Foreign, 0))
+    };
+    Some(Artifact {
+        index: Some(Index::of(bytes, Box::new(read))?),
+        ..Artifact::new(origin.clone(), Format::Archive, bytes.len())
+    })
 }

@@ -27,7 +27,7 @@ pub fn read_elf(
             ".nv_fatbin" | "__nv_relfatbin" => {
                 read_fatbin_section(section.name, section.data, bytes, placement, artifact)
             }
-            _ if depth == Depth::ForLinking => {}
+            _ if depth != Depth::Everything => {}
             // The compiler's copy for LTO; damage to it does not stop a link.
             ".llvmbc" | ".llvm.lto" => _ = ir::read(bytes.slice_ref(section.data), artifact),
             _ if section.is_data() => embedded::read(bytes, section.data, artifact),

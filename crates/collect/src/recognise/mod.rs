@@ -24,8 +24,10 @@ use self::kind::Kind;
 const MAX_SOURCE_BYTES: usize = 1 << 30;
 
 /// How much of a host file to look through.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Depth {
+    /// As `ForLinking`, and of an archive only the members that are asked for.
+    OnDemand,
     /// The fatbin sections, which are all that a linker uses.
     ForLinking,
     /// Every data section too.
@@ -45,7 +47,10 @@ pub fn artifact(
     directory: Option<&Path>,
 ) -> Option<Artifact> {
     match Kind::of(bytes)? {
-        Kind::Archive => Some(archive::read(origin, bytes, depth, directory)),
+        Kind::Archive => (depth == Depth::OnDemand)
+            .then(|| archive::by_index(origin, bytes))
+            .flatten()
+            .or_else(|| Some(archive::read(origin, bytes, depth, directory))),
         kind => single(kind, origin, bytes, depth),
     }
 }

@@ -8,9 +8,7 @@ mod text;
 use std::path::{Path, PathBuf};
 
 use itertools::Itertools;
-use nvscan_model::{
-    Artifact, Compile, Finding, LinkInput, Location, Origin, Scan, Span, normalize,
-};
+use nvscan_model::{Artifact, Compile, Finding, Location, Origin, Scan, Span, normalize};
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
@@ -51,16 +49,8 @@ pub fn locate(findings: &mut [Finding], scan: &Scan, repository: &Path) {
     if findings.is_empty() {
         return;
     }
-    let inputs = scan
-        .commands
-        .iter()
-        .flat_map(|command| command.inputs.host.iter().chain(&command.inputs.device));
-    let linked = inputs
-        .filter_map(LinkInput::artifact)
-        .unique_by(|file| &file.origin)
-        .flat_map(Artifact::with_members);
     let artifacts =
-        scan.artifacts().chain(linked).map(|artifact| (&artifact.origin, artifact)).collect();
+        scan.artifacts_and_inputs().map(|artifact| (&artifact.origin, artifact)).collect();
     let sources = Sources { scan, repository, artifacts };
     findings.par_iter_mut().for_each(|finding| {
         let explain = |location: &Location| {

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use nvscan_model::demangle;
+use nvscan_model::{bare_name, demangle};
 
 use super::{Position, Sources};
 
@@ -11,12 +11,7 @@ const MAX_HEADERS: usize = 32;
 
 /// The last name of a symbol: `scale` for `void ns::scale<float>(float*)`.
 pub fn identifier(symbol: &str) -> String {
-    let name = demangle(symbol).replace("(anonymous namespace)", "");
-    name.split(['<', '('])
-        .next()
-        .and_then(|start| start.rsplit([':', ' ']).next())
-        .unwrap_or_default()
-        .to_owned()
+    bare_name(&demangle(symbol)).rsplit(':').next().unwrap_or_default().to_owned()
 }
 
 fn included(line: &str) -> Option<&str> {

@@ -142,14 +142,6 @@ impl Container {
         !self.images.is_empty()
             && small.and_then(Image::code).is_none_or(|code| code.kernels().next().is_some())
     }
-
-    /// The newest image of `kind` that runs on, or can be compiled for, architecture `sm`.
-    pub fn best(&self, kind: ImageKind, sm: u32) -> Option<&Image> {
-        self.images
-            .iter()
-            .filter(|image| image.kind == kind && image.serves(sm))
-            .max_by_key(|image| image.arch)
-    }
 }
 
 impl Image {
@@ -170,6 +162,12 @@ impl Image {
             code: OnceLock::new(),
             bodies: OnceLock::new(),
         }
+    }
+
+    /// The newest of `images` of that `kind` that runs on, or can be compiled for, architecture `sm`.
+    pub fn best_of(images: &[Self], kind: ImageKind, sm: u32) -> Option<&Self> {
+        let serving = images.iter().filter(|image| image.kind == kind && image.serves(sm));
+        serving.max_by_key(|image| image.arch)
     }
 
     /// See [`ImageKind::label`].

@@ -6,7 +6,7 @@ use itertools::Itertools;
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
-use crate::{Artifact, Format, HostCode};
+use crate::{Artifact, Format, HostCode, Index};
 
 /// A symbol, and the first member that defines it.
 type Offers<'a> = FxHashMap<&'a str, &'a Artifact>;
@@ -24,17 +24,22 @@ impl<'a> Catalogue<'a> {
     pub fn of(inputs: impl Iterator<Item = &'a Artifact>) -> Self {
         let libraries = inputs
             .filter(|input| input.format == Format::Archive || input.is_shared())
+            .filter(|library| library.index.is_none())
             .unique_by(|input| key(input))
             .collect_vec();
         Self(libraries.into_par_iter().map(|library| (key(library), offers(library))).collect())
     }
 
-    pub fn provider(&self, library: &Artifact, name: &str) -> Option<&'a Artifact> {
-        self.0.get(&key(library))?.get(name).copied()
+    pub fn provider(&self, library: &'a Artifact, name: &str) -> Option<&'a Artifact> {
+        match &library.index {
+            Some(index) => index.provider(name),
+            None => self.0.get(&key(library))?.get(name).copied(),
+        }
     }
 
-    pub fn names(&self, library: &Artifact) -> impl Iterator<Item = &'a str> {
-        self.0.get(&key(library)).into_iter().flat_map(|offers| offers.keys().copied())
+    pub fn names(&self, library: &'a Artifact) -> impl Iterator<Item = &'a str> {
+        let read = self.0.get(&key(library)).into_iter().flat_map(|offers| offers.keys().copied());
+        read.chain(library.index.iter().flat_map(Index::names))
     }
 }
 

@@ -8,7 +8,7 @@ use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 
 use super::{DeviceSymbols, Module, Pick, Place, Target, registered_by};
-use crate::{Arch, Artifact, Command, Format, LinkInput, Location, Placement, Tool, tables};
+use crate::{Arch, Artifact, Command, LinkInput, Location, Placement, Tool, tables};
 
 pub struct DeviceLink<'a> {
     pub command: &'a Arc<Command>,
@@ -105,7 +105,7 @@ impl<'a> DeviceLink<'a> {
     }
 
     pub fn is_in_archive(&self, module: usize) -> bool {
-        self.input_of(module).artifact().is_some_and(|file| file.format == Format::Archive)
+        self.input_of(module).is_archive()
     }
 
     /// Where the command names a module's file.

@@ -88,10 +88,7 @@ impl<'a> Module<'a> {
     }
 
     pub(super) fn pick(&self, target: Target, lto: bool) -> Pick<'a> {
-        let best = |kind| {
-            let of_kind = self.images().iter().filter(|image| image.kind == kind);
-            of_kind.filter(|image| image.serves(target.arch().sm)).max_by_key(|image| image.arch)
-        };
+        let best = |kind| Image::best_of(self.images(), kind, target.arch().sm);
         let [cubin, ptx] =
             [ImageKind::Cubin, ImageKind::Ptx].map(|kind| best(kind).map(Pick::Code));
         let ir = best(ImageKind::LtoIr).map(Pick::Lto);

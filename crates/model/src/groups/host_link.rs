@@ -165,7 +165,7 @@ impl<'a> HostLink<'a> {
     /// `main.o`, or `libsolver.a(step.o)`.
     pub fn label(&self, object: Object) -> String {
         match &self.inputs[object.input] {
-            input if input.artifact().is_some_and(|file| file.format == Format::Archive) => {
+            input if input.is_archive() => {
                 format!("{}({})", input.label(), object.artifact.origin.file_name())
             }
             input => input.label(),
@@ -193,14 +193,14 @@ fn is_unknown(input: &LinkInput) -> bool {
 fn unresolved<'a>(
     resolver: &Resolver<'a, '_>,
     options: &'a Options,
-    inputs: &[LinkInput],
+    inputs: &'a [LinkInput],
     catalogue: &Catalogue<'a>,
 ) -> Vec<Undefined<'a>> {
     // A shared library's own dependencies are not on the line, and may define what it needs.
     let stands_alone =
         |object: &Object| object.host.needed.iter().all(|name| tables::is_system_library(name));
     let describe = |Reference { name, from, hidden }| {
-        let defines = |file: &Artifact| {
+        let defines = |file: &'a Artifact| {
             !(hidden && file.is_shared()) && catalogue.provider(file, name).is_some()
         };
         let passed_provider =

@@ -104,15 +104,5 @@ fn kernel_names(scan: &Scan) -> BTreeSet<String> {
     let kernels =
         images.into_par_iter().filter_map(Image::code).flat_map_iter(|code| code.kernels());
     let symbols: BTreeSet<&str> = kernels.map(|kernel| &*kernel.name).collect();
-    symbols.into_par_iter().map(|symbol| portable_name(without_file_prefix(symbol))).collect()
-}
-
-/// With `-rdc`, a private kernel's name starts `__nv_static_<length>_<module id>_`, and the id
-/// changes with every build.
-fn without_file_prefix(symbol: &str) -> &str {
-    let rest = || {
-        let (length, rest) = symbol.strip_prefix("__nv_static_")?.split_once('_')?;
-        rest.get(length.parse::<usize>().ok()?.checked_add(1)?..)
-    };
-    rest().unwrap_or(symbol)
+    symbols.into_par_iter().map(portable_name).collect()
 }

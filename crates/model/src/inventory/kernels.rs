@@ -6,7 +6,7 @@ use itertools::Itertools;
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
-use crate::{Arch, Container, Image, ImageKind, Scan, Stack, portable_name};
+use crate::{Arch, Container, Image, ImageKind, Scan, Stack, bare_name, portable_name};
 
 /// One kernel for one architecture. Copies that differ in size or resources are listed apart.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -83,7 +83,7 @@ impl<'a> Template<'a> {
                 .dedup_with_count()
                 .map(|(count, kernel)| (name.clone(), kernel.clone(), count));
             (filter.is_empty() || name.to_lowercase().contains(&filter))
-                .then(|| (template_of(&name), rows.collect_vec()))
+                .then(|| (bare_name(&name), rows.collect_vec()))
         });
         let mut templates = FxHashMap::<String, Vec<_>>::default();
         for (template, rows) in by_symbol.collect::<Vec<_>>() {
@@ -126,13 +126,4 @@ fn kernels_of(image: &Image) -> impl Iterator<Item = Kernel<'_>> {
         shared_bytes: kernel.resources.shared,
         stack: kernel.resources.stack,
     })
-}
-
-/// `ns::reduce` for `void ns::reduce<float, 128>(float*)`.
-fn template_of(demangled: &str) -> String {
-    let name = demangled
-        .strip_prefix("void ")
-        .unwrap_or(demangled)
-        .replace("(anonymous namespace)", "{anonymous}");
-    name.split(['<', '(']).next().unwrap_or_default().to_owned()
 }

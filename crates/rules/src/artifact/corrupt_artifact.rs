@@ -1,5 +1,5 @@
 use itertools::Itertools;
-use nvscan_model::{Artifact, Experiment, Finding, ImageKind, Level, LinkInput, Location, Trial};
+use nvscan_model::{Artifact, Experiment, Finding, ImageKind, Level, Location, Trial};
 
 use crate::Rule;
 use crate::engine::{Context, Outcome};
@@ -35,15 +35,7 @@ anywhere else proves nothing. Damage inside a payload is found only if the paylo
 };
 
 fn check(context: &Context, outcome: &mut Outcome) {
-    let scan = context.scan;
-    let inputs = scan
-        .commands
-        .iter()
-        .flat_map(|command| command.inputs.host.iter().chain(&command.inputs.device));
-    let files = scan.files.iter().map(|file| &**file).chain(inputs.filter_map(LinkInput::artifact));
-    for artifact in
-        files.unique_by(|file| std::ptr::from_ref(*file)).flat_map(Artifact::with_members)
-    {
+    for artifact in context.scan.artifacts_and_inputs() {
         let of_symbols =
             artifact.host.as_ref().and_then(|host| host.symbol_damage()).map(ToString::to_string);
         if let Some(damage) = artifact.damage.first().cloned().or(of_symbols) {

@@ -2,7 +2,7 @@ use std::collections::BTreeMap;
 
 use itertools::Itertools;
 use nvscan_model::{
-    Compile, Experiment, FileKind, Finding, ImageKind, Level, Location, Scan, Span, Trial,
+    Compile, Experiment, FileKind, Finding, ImageKind, Level, Location, Scan, Trial,
 };
 
 use crate::Rule;
@@ -143,22 +143,11 @@ fn check(context: &Context, outcome: &mut Outcome) {
 }
 
 fn sightings(scan: &Scan) -> impl Iterator<Item = Sighting<'_>> {
-    let modules = scan
-        .artifacts()
-        .flat_map(|artifact| artifact.ir.iter().map(move |module| (artifact, module)));
-    let in_ir = modules.flat_map(|(artifact, module)| {
+    let in_ir = scan.ir_modules().flat_map(|(artifact, module)| {
         module.definitions.iter().filter_map(move |definition| {
             let kernel = Kernel::parse(&definition.name)?;
-            let span_in = |text: &[u8]| {
-                Span::of_line(
-                    &String::from_utf8_lossy(text),
-                    definition.line? as usize,
-                    kernel.name,
-                )
-            };
-            let span = (kernel.name.len() + CLOSE_TO_CAP >= CAP)
-                .then(|| module.stored.read(span_in).ok()?)
-                .flatten();
+            let is_reported = kernel.name.len() + CLOSE_TO_CAP >= CAP;
+            let span = module.span_of(definition.line.filter(|_| is_reported), kernel.name);
             let trial = Some(Trial::Nvvm {
                 module: module.stored.clone(),
                 arch: None,

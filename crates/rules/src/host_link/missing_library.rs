@@ -3,7 +3,7 @@
 use itertools::Itertools;
 use nvscan_model::groups::{HostLink, Undefined};
 use nvscan_model::tables::{self, Library};
-use nvscan_model::{Finding, Format, InputName, Level, LinkInput, Tool};
+use nvscan_model::{Finding, InputName, Level, LinkInput, Tool};
 
 use super::undefined;
 use crate::fixes;
@@ -26,7 +26,7 @@ pub fn finding(
     // The static runtime hides its symbols from shared libraries.
     let needs_static_runtime = library.name == "cudart" && !symbols[0].from.artifact.is_shared();
     let is_static = match passed {
-        Some(provider) => is_archive(&link.inputs[provider]),
+        Some(provider) => link.inputs[provider].is_archive(),
         None => needs_static_runtime || is_static_nvidia(&link.inputs[user]),
     };
     let link_name = library.link_name(is_static);
@@ -71,12 +71,8 @@ pub fn finding(
         .fix(fixes::appending(link.command, arguments))
 }
 
-fn is_archive(input: &LinkInput) -> bool {
-    input.artifact().is_some_and(|file| file.format == Format::Archive)
-}
-
 pub fn is_static_nvidia(input: &LinkInput) -> bool {
-    input.library().is_some() && is_archive(input)
+    input.library().is_some() && input.is_archive()
 }
 
 /// What to append: `library`, and then what its static form needs in turn.

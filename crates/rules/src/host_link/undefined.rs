@@ -2,7 +2,7 @@
 
 use nvscan_model::groups::{HostLink, Undefined};
 use nvscan_model::{
-    Artifact, Experiment, Finding, HostCode, Level, Linker, Location, Trial, demangle,
+    Artifact, Experiment, Finding, HostCode, Level, Linker, Location, Trial, bare_name, demangle,
 };
 
 use crate::engine::Context;
@@ -85,12 +85,7 @@ pub fn in_binary(
 
 /// The part of a name that every linker's demangler spells alike.
 pub fn as_printed(symbol: &str) -> String {
-    let text = demangle(symbol);
-    text.split(['<', '('])
-        .next()
-        .and_then(|start| start.rsplit(' ').next())
-        .unwrap_or_default()
-        .to_owned()
+    bare_name(&demangle(symbol)).rsplit("{anonymous}").next().unwrap_or_default().to_owned()
 }
 
 /// The finished programs and libraries that need symbols for which `wanted` holds, and that no

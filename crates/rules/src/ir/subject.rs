@@ -6,9 +6,7 @@ use itertools::Itertools;
 use nvscan_model::ir::{
     Compiler, Consumer, Fault, Generation, IrModule, Refusal, describe_releases,
 };
-use nvscan_model::{
-    Arch, Experiment, Finding, Level, Location, Origin, Span, Toolkit, Trial, Version,
-};
+use nvscan_model::{Arch, Experiment, Finding, Level, Location, Origin, Toolkit, Trial, Version};
 
 use crate::engine::{Context, Outcome};
 
@@ -107,13 +105,7 @@ impl<'a> Subject<'a> {
 
     /// The module, and in text the place on `line` where `part` is.
     pub fn location(&self, line: Option<u32>, part: &str) -> Location {
-        let span = |line: u32| {
-            self.module
-                .stored
-                .read(|text| Span::of_line(&String::from_utf8_lossy(text), line as usize, part))
-                .ok()?
-        };
-        Location { span: line.and_then(span), ..Location::new(self.origin) }
+        Location { span: self.module.span_of(line, part), ..Location::new(self.origin) }
     }
 }
 

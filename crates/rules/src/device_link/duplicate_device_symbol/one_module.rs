@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 use nvscan_model::{
-    Binding, Experiment, Finding, ImageKind, Level, Location, Span, Trial, portable_name,
+    Binding, Experiment, Finding, ImageKind, Level, Location, Trial, portable_name,
 };
 use rayon::prelude::*;
 
@@ -55,24 +55,14 @@ pub fn in_images(context: &Context, outcome: &mut Outcome) {
 }
 
 pub fn in_ir(context: &Context, outcome: &mut Outcome) {
-    for (artifact, module) in context
-        .scan
-        .artifacts()
-        .flat_map(|artifact| artifact.ir.iter().map(move |module| (artifact, module)))
-    {
+    for (artifact, module) in context.scan.ir_modules() {
         let named = module.definitions.iter().filter(|definition| !definition.name.is_empty());
         let repeats = named
             .duplicates_by(|definition| &definition.name)
             .filter(|definition| !is_cut(&definition.name))
             .collect_vec();
         let Some(first) = repeats.first() else { continue };
-        let span = module
-            .stored
-            .read(|text| {
-                Span::of_line(&String::from_utf8_lossy(text), first.line? as usize, &first.name)
-            })
-            .ok()
-            .flatten();
+        let span = module.span_of(first.line, &first.name);
         let trial =
             Trial::Nvvm { module: module.stored.clone(), arch: None, supply_version: false };
         outcome.report(
