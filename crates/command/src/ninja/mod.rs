@@ -69,9 +69,14 @@ pub fn edges(
     manifest: &str,
     mut read: impl FnMut(&str) -> Option<String>,
 ) -> Result<Vec<Edge>, Error> {
-    let mut reader =
-        Reader { read: &mut read, edges: Vec::new(), files: 0, budget: MAX_TOTAL_BYTES };
-    reader.manifest(manifest, None, &mut Scope::default(), 0)?;
+    let mut reader = Reader {
+        read: &mut read,
+        edges: Vec::new(),
+        open: Vec::new(),
+        files: 0,
+        budget: MAX_TOTAL_BYTES,
+    };
+    reader.manifest(manifest, None, &mut Scope::default())?;
     Ok(reader.edges)
 }
 
@@ -88,18 +93,14 @@ struct Scope {
 struct Reader<'r> {
     read: &'r mut dyn FnMut(&str) -> Option<String>,
     edges: Vec<Edge>,
+    /// The included manifests that are being read, from the outermost.
+    open: Vec<String>,
     files: usize,
     budget: usize,
 }
 
 impl Reader<'_> {
-    fn manifest(
-        &mut self,
-        text: &str,
-        file: Option<&str>,
-        scope: &mut Scope,
-        depth: usize,
-    ) -> Result<(), Error> {
+    fn manifest(&mut self, text: &str, file: Option<&str>, scope: &mut Scope) -> Result<(), Error> {
         for statement in statements(text) {
             let file_name = file.map(str::to_owned);
             let at_line = |problem| Error { file: file_name, line: statement.line, problem };
@@ -112,9 +113,11 @@ impl Reader<'_> {
                 }
                 "build" => self.edge(rest, &statement, file, scope).map_err(at_line)?,
                 "include" | "subninja" => {
-                    let (name, text) = self.included(rest, scope, depth).map_err(at_line)?;
+                    let (name, text) = self.included(rest, scope).map_err(at_line)?;
                     let scope = if keyword == "include" { &mut *scope } else { &mut scope.clone() };
-                    self.manifest(&text, Some(&name), scope, depth + 1)?;
+                    self.open.push(name.clone());
+                    self.manifest(&text, Some(&name), scope)?;
+                    self.open.pop();
                 }
                 _ => {
                     if let Some((name, value)) = binding(&statement.head) {
@@ -128,12 +131,12 @@ impl Reader<'_> {
     }
 
     /// The name and the text of the file at `path`.
-    fn included(&mut self, path: &str, scope: &Scope, depth: usize) -> Evaluated<(String, String)> {
+    fn included(&mut self, path: &str, scope: &Scope) -> Evaluated<(String, String)> {
         self.files += 1;
-        if depth == MAX_DEPTH || self.files > MAX_FILES {
+        let name = self.evaluate(path.trim(), &[&scope.variables])?;
+        if self.open.contains(&name) || self.open.len() == MAX_DEPTH || self.files > MAX_FILES {
             return Err(Problem::TooManyFiles);
         }
-        let name = self.evaluate(path.trim(), &[&scope.variables])?;
         let text = (self.read)(&name).ok_or_else(|| Problem::Unreadable(name.clone()))?;
         // A `subninja` copies the scope.
         let names = scope.variables.keys().chain(scope.rules.keys());
