@@ -15,3 +15,4 @@ gcc -shared built/run.o -o built/libbare.so
 gcc -c src/sparse.c -o built/sparse.o
 nvcc 12.8 -dc -arch=sm_80 src/nested.cu -o built/nested.o
 nvcc 12.8 -dlink -arch=sm_80 built/nested.o -o built/nested.dlink.o
+gcc -shared built/run.o -L../toolkit/12.8/lib -lcudart -o built/libwhole.so

@@ -6,7 +6,7 @@ use crate::{HostLink, Invocation, Linker, Supplied, Tool, ld};
 /// Options whose value is a separate argument, and does not matter here.
 const WITH_VALUE: &str = "-I -D -U -J -x -include -imacros -isystem -iquote -idirafter -iprefix
     -isysroot -MF -MT -MQ -MJ -mllvm --param --sysroot -target -wrapper -specs -dumpdir -dumpbase
-    -dumpbase-ext -rpath -module -tp -arch -gencode -ccbin";
+    -dumpbase-ext -module -tp -arch -gencode -ccbin";
 
 /// Options that end the command before any link.
 const EARLIER_PHASES: &str = "-c -S -E -M -MM -fsyntax-only -cc1 -dc --cuda-device-only";
@@ -37,6 +37,7 @@ pub fn parse(arguments: Vec<Argument>, invocation: &mut Invocation) {
             "-Xlinker" | "--for-linker" => for_linker.push(argument.with(value)),
             "-shared" | "--shared" | "-r" => for_linker.push(argument),
             "-static" | "--static" | "-static-pie" => is_static = true,
+            "-rpath" => for_linker.extend([argument].into_iter().chain(rest.next())),
             "-rdynamic" => link.exports_all = true,
             "-fno-lto" | "-fno-use-linker-plugin" => link.without_lto = true,
             "-flto" => link.without_lto = false,

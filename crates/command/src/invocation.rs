@@ -72,12 +72,17 @@ pub struct HostLink {
     pub inputs: Vec<Input>,
     /// The `-L` directories, in order. Each applies to every `-l`.
     pub search: Vec<String>,
+    /// The directories of `-rpath` and `-rpath-link`, where the libraries that shared inputs
+    /// need are looked for.
+    pub run_path: Vec<String>,
     /// Symbols that `-u` and `-e` ask for.
     pub requested: Vec<String>,
     /// Symbols that `--defsym` defines or `--wrap` redirects.
     pub provided: Vec<String>,
     /// Whether undefined symbols are allowed, where an option overrides the output's default.
     pub allows_undefined: Option<bool>,
+    /// `--allow-shlib-undefined`: what shared inputs leave undefined is left to the loader.
+    pub trusts_libraries: bool,
     /// `--allow-multiple-definition`.
     pub allows_duplicates: bool,
     /// `--gc-sections`.

@@ -7,7 +7,7 @@ use crate::{HostLink, Input, InputName, Invocation, OutputKind, Supplied};
 const WITH_VALUE: &str = "A architecture b format dependency-file dynamic-linker I dynamic-list
     error-handling-script export-dynamic-symbol export-dynamic-symbol-list f auxiliary F filter
     fini init G gpsize h soname hash-style m Map mllvm O oformat out-implib P depaudit audit
-    plugin plugin-opt R just-symbols retain-symbols-file rpath rpath-link section-start
+    plugin plugin-opt just-symbols retain-symbols-file section-start
     spare-dynamic-tags sysroot version-exports-section y trace-symbol Y";
 
 /// Reads linker arguments into `link`, and records it in `invocation` if it has inputs.
@@ -61,6 +61,10 @@ impl Reader {
             self.add(InputName::library(name.text), name.word);
         } else if let Some(path) = argument.joined("-L", rest) {
             link.search.push(path.text.to_owned());
+        } else if let Some(list) =
+            option.value("rpath rpath-link", rest).or_else(|| argument.joined("-R", rest))
+        {
+            link.run_path.extend(list.text.split(':').map(str::to_owned));
         } else if let Some(path) = option.value("o output", rest) {
             self.output = Some(path.text.to_owned());
         } else if let Some(symbol) = option.value("u undefined require-defined e entry", rest) {
@@ -74,6 +78,7 @@ impl Reader {
         {
             link.has_script = true;
         } else if let Some(method) = option.value("unresolved-symbols", rest) {
+            link.trusts_libraries = matches!(method.text, "ignore-all" | "ignore-in-shared-libs");
             link.allows_undefined =
                 Some(matches!(method.text, "ignore-all" | "ignore-in-object-files"));
         } else if let Some(keyword) = argument.joined("-z", rest) {
@@ -111,6 +116,7 @@ impl Reader {
             "r" | "relocatable" | "i" | "Ur" => link.output_kind = OutputKind::Relocatable,
             "no-undefined" => link.allows_undefined = Some(false),
             "warn-unresolved-symbols" | "noinhibit-exec" => link.allows_undefined = Some(true),
+            "allow-shlib-undefined" | "no-allow-shlib-undefined" => link.trusts_libraries = is_on,
             "allow-multiple-definition" => link.allows_duplicates = true,
             "gc-sections" | "no-gc-sections" => link.collects_sections = is_on,
             "export-dynamic" | "no-export-dynamic" | "E" => link.exports_all = is_on,

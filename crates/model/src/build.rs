@@ -35,6 +35,15 @@ pub struct Links {
     /// With linker scripts replaced by what they name.
     pub host: Vec<LinkInput>,
     pub device: Vec<LinkInput>,
+    pub unfound: Vec<Unfound>,
+}
+
+/// An NVIDIA library that a shared input needs, and that the host linker looks for in vain.
+#[derive(Debug)]
+pub struct Unfound {
+    pub name: String,
+    /// A `-L` directory that has it.
+    pub unsearched: Option<PathBuf>,
 }
 
 /// Lines of a file.

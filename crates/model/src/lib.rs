@@ -28,7 +28,9 @@ mod version;
 
 pub use arch::Arch;
 pub use artifact::{Artifact, Format};
-pub use build::{BuildTree, Command, Compile, Excerpt, Found, LinkInput, Links, library_named};
+pub use build::{
+    BuildTree, Command, Compile, Excerpt, Found, LinkInput, Links, Unfound, library_named,
+};
 pub use cccl::{is_cccl_namespace, portable_name};
 pub use device::{Bodies, Code, Container, DeviceSymbol, Image, ImageKind, Placement, Stored};
 pub use experiment::{Confirmation, Experiment, Status, Trial};

@@ -12,7 +12,7 @@ use crate::recognise::Depth;
 use crate::store::Store;
 
 /// Where host linkers look after the `-L` directories.
-const SYSTEM_DIRECTORIES: [&str; 8] = [
+pub const SYSTEM_DIRECTORIES: [&str; 8] = [
     "/usr/lib/x86_64-linux-gnu",
     "/usr/lib/aarch64-linux-gnu",
     "/usr/lib64",
@@ -75,6 +75,7 @@ impl Located {
         Links {
             host: self.host.into_iter().map(link_input).collect(),
             device: self.device.into_iter().map(link_input).collect(),
+            unfound: Vec::new(),
         }
     }
 }
@@ -93,7 +94,7 @@ impl Place {
 
 /// The `-L` directories and those that nvcc adds. A typed command also has this process's
 /// `LIBRARY_PATH`; a recorded one had its own.
-fn library_directories(command: &Command, search: &[String]) -> Vec<PathBuf> {
+pub fn library_directories(command: &Command, search: &[String]) -> Vec<PathBuf> {
     let mut directories = search.iter().map(|named| command.directory.join(named)).collect_vec();
     if let (Tool::Nvcc, Some(toolkit)) = (command.invocation.tool, &command.toolkit) {
         directories.extend_from_slice(&toolkit.library_directories);

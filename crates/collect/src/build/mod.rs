@@ -7,6 +7,7 @@ mod cmake;
 mod command;
 mod inputs;
 mod log;
+mod needs;
 pub mod programs;
 mod records;
 
@@ -104,6 +105,7 @@ fn add(
         match located {
             Ok(located) => {
                 link.inputs = located.into_links(store, programs.links_as_needed(&link));
+                link.inputs.unfound = needs::unfound(&link);
                 scan.commands.push(Arc::new(link));
             }
             Err(error) => scan.errors.push(error),

@@ -84,6 +84,9 @@ impl Writer<'_> {
         let is_nvcc = self.tool == Tool::Nvcc;
         let device_link = self.command.invocation.device_link.as_ref();
         let mut arguments = self.search(&link.search);
+        let fixed = link.run_path.iter().filter(|folder| !folder.contains('$'));
+        let run_path = fixed.flat_map(|folder| ["-rpath-link".to_owned(), self.path(folder)]);
+        arguments.extend(run_path.flat_map(|argument| self.for_linker(&argument)));
         arguments.extend(self.linker_choice(link));
         arguments.extend(self.for_compiler("-fno-lto").filter(|_| link.without_lto));
         arguments.extend((link.output_kind == OutputKind::Shared).then(|| "-shared".to_owned()));

@@ -27,6 +27,9 @@ pub struct HostLink<'a> {
     /// What would also be undefined if the inputs that are not built yet use the static CUDA
     /// libraries that the command names.
     pub likely_undefined: Vec<Undefined<'a>>,
+    /// What its shared libraries need and no input supplies, if the linker misses one of
+    /// their dependencies.
+    pub left_to_unfound: Vec<Undefined<'a>>,
     /// Names with two strong definitions.
     pub duplicates: Vec<(&'a str, [Object<'a>; 2])>,
 }
@@ -51,6 +54,12 @@ pub struct Undefined<'a> {
     pub passed_provider: Option<usize>,
     /// The input that defines it, but hides it from the shared library that needs it.
     pub hiding_provider: Option<usize>,
+}
+
+impl<'a> Undefined<'a> {
+    fn new(name: &'a str, from: Object<'a>) -> Self {
+        Self { name, from, hidden: false, passed_provider: None, hiding_provider: None }
+    }
 }
 
 impl<'a> HostLink<'a> {
@@ -94,6 +103,8 @@ impl<'a> HostLink<'a> {
 
         let resolver = Resolver::run(options, inputs, catalogue, &presumed);
         let undefined = undefined_in(&resolver);
+        let looked_at = resolver.shared.iter().filter(|_| !command.inputs.unfound.is_empty());
+        let left_to_unfound = looked_at.flat_map(|&library| left_by(library, &resolver)).collect();
         let Resolver { objects, duplicates, .. } = resolver;
 
         let mut likely_undefined = Vec::new();
@@ -104,7 +115,16 @@ impl<'a> HostLink<'a> {
                 .retain(|likely| undefined.iter().all(|certain| certain.name != likely.name));
         }
         let duplicates = if options.allows_duplicates { Vec::new() } else { duplicates };
-        Some(Self { command, options, inputs, objects, undefined, likely_undefined, duplicates })
+        Some(Self {
+            command,
+            options,
+            inputs,
+            objects,
+            undefined,
+            likely_undefined,
+            left_to_unfound,
+            duplicates,
+        })
     }
 
     /// Whether the linker itself rejects `symbol`; otherwise it is left to the loader.
@@ -115,7 +135,8 @@ impl<'a> HostLink<'a> {
             Linker::Gold | Linker::Lld => symbol.hiding_provider.is_none(),
             Linker::Mold => false,
         };
-        let is_checked = !symbol.from.artifact.is_shared() || !is_shared && checks_library;
+        let is_checked = !symbol.from.artifact.is_shared()
+            || !is_shared && checks_library && !self.options.trusts_libraries;
         symbol.hidden || is_checked && !self.options.allows_undefined.unwrap_or(is_shared)
     }
 
@@ -206,11 +227,9 @@ fn unresolved<'a>(
         let passed_provider =
             inputs.iter().rposition(|input| input.artifact().is_some_and(defines));
         Some(Undefined {
-            name,
-            from: from.filter(stands_alone)?,
             hidden,
             passed_provider,
-            hiding_provider: None,
+            ..Undefined::new(name, from.filter(stands_alone)?)
         })
     };
     let mut undefined = resolver.undefined().filter_map(describe).collect_vec();
@@ -224,6 +243,17 @@ fn unresolved<'a>(
     undefined
 }
 
+/// What `library` needs that nothing in the link defines.
+fn left_by<'a>(
+    library: Object<'a>,
+    resolver: &Resolver<'a, '_>,
+) -> impl Iterator<Item = Undefined<'a>> {
+    let is_open = |name: &&str| {
+        !resolver.definitions.contains_key(name) && !resolver.is_in_shared_library(name)
+    };
+    library.host.requirements().filter(is_open).map(move |name| Undefined::new(name, library))
+}
+
 /// What `library` needs that the objects define, but do not export.
 fn hidden_from<'a>(
     library: Object<'a>,
@@ -232,11 +262,8 @@ fn hidden_from<'a>(
     library.host.requirements().filter_map(move |name| {
         let definition = resolver.definitions.get(name)?;
         (definition.hidden && !resolver.is_in_shared_library(name)).then_some(Undefined {
-            name,
-            from: library,
-            hidden: false,
-            passed_provider: None,
             hiding_provider: Some(definition.object.input),
+            ..Undefined::new(name, library)
         })
     })
 }

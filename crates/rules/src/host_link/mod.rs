@@ -9,6 +9,7 @@ mod missing_device_link;
 mod missing_library;
 mod static_link_order;
 pub mod undefined;
+mod unfound_library;
 mod unresolved_culibos;
 
 use crate::Rule;

@@ -4,7 +4,7 @@ use nvscan_model::groups::{HostLink, Undefined};
 use nvscan_model::tables::{self, Library};
 use nvscan_model::{Finding, Fix, Level, Supplied, Tool};
 
-use super::{missing_library, undefined};
+use super::{missing_library, undefined, unfound_library};
 use crate::engine::{Context, Outcome};
 use crate::phrases::advice;
 use crate::{Rule, fixes};
@@ -23,6 +23,7 @@ pub static RULE: Rule = Rule {
         "undefined … `nvPTXCompiler…'",
         "undefined … `__fatbinwrap…cuda_device_runtime…'",
         "hidden symbol `…cuda…' in … is referenced by DSO",
+        "libcu…, needed by …, not found",
     ],
     cause: "\
 Static CUDA libraries do not record what they need: cuBLAS needs cuBLASLt, cuSPARSE needs
@@ -30,13 +31,17 @@ nvJitLink, a device link that uses dynamic parallelism needs cudadevrt, and all 
 nvcc adds the runtime and puts everything in one group; the host compiler does neither. GNU ld and
 gold search an archive only where it stands, and GNU ld with `--as-needed` forgets a shared
 library that nothing has used yet. The static runtime also hides its symbols, so a program that
-links it does not supply them to its shared libraries.",
+links it does not supply them to its shared
+libraries. And GNU ld must find what a shared input needs in turn, but does not look in `-L` folders.",
     fix: "Put each library after everything that needs it. The finding gives the arguments to add.",
     reports: "\
 An error if the link leaves a symbol of an NVIDIA library undefined, or one that an earlier
 library with device code defines. A shared library may leave symbols to the program that loads it,
 so there it is a warning, and only if the provider is on the line or a static NVIDIA library needs
-it. It is also a warning if a misplaced library matters only to objects that are not built yet.",
+it. It is also a warning if a misplaced library matters only to objects that are not built yet.
+
+A library that a shared input needs, and that GNU ld would not find, is an error for `nvscan link`.
+For a recorded command whose program is not built it is a warning, since its environment is not known.",
     confirm: "The link runs again.",
     check,
 };
@@ -48,6 +53,10 @@ fn check(context: &Context, outcome: &mut Outcome) {
         let (hidden, faults): (Vec<_>, Vec<_>) =
             faults.partition(|symbol| symbol.hiding_provider.is_some());
         outcome.findings.extend(hidden_runtime(link, hidden));
+        let unfound = link.command.inputs.unfound.iter();
+        outcome
+            .findings
+            .extend(unfound.filter_map(|library| unfound_library::finding(link, library)));
 
         let certain = grouped_by(faults.iter().copied(), |symbol| lacking_library(link, symbol));
         let if_called =
