@@ -226,11 +226,15 @@ fn unresolved<'a>(
         };
         let passed_provider =
             inputs.iter().rposition(|input| input.artifact().is_some_and(defines));
-        Some(Undefined {
-            hidden,
-            passed_provider,
-            ..Undefined::new(name, from.filter(stands_alone)?)
-        })
+        // Those of NVIDIA do not define the project's own names.
+        let is_own = passed_provider.is_some_and(|input| inputs[input].library().is_none())
+            && tables::library_of_symbol(name).is_none()
+            && tables::first_release_of_driver_symbol(name).is_none();
+        let is_known = |name: &String| {
+            tables::is_system_library(name) || is_own && tables::library_of_file(name).is_some()
+        };
+        let from = from.filter(|object| object.host.needed.iter().all(is_known))?;
+        Some(Undefined { hidden, passed_provider, ..Undefined::new(name, from) })
     };
     let mut undefined = resolver.undefined().filter_map(describe).collect_vec();
     if options.collects_sections {
