@@ -12,6 +12,9 @@ fatbin new-ptx 13.2 -arch=sm_80
 fatbin new-cubin 13.2 -arch=sm_90
 fatbin zstd 12.8 -gencode=arch=compute_90,code=sm_90 --compress-mode=size
 fatbin lz4 12.8 -gencode=arch=compute_90,code=sm_90 -Xfatbin=-compress-all
+nvcc 13.2 -fatbin -arch=sm_80 src/probe.cu -o built/with-probe.fatbin
+cat built/new-cubin.fatbin >>built/with-probe.fatbin
+cat built/new-ptx.fatbin built/new-cubin.fatbin >built/mixed.fatbin
 
 shared built/stubs/libcuda.so.1 'int cuCtxRecordEvent(void) { return 34; }'
 shared built/libcalls.so 'int cuCtxRecordEvent(void); int run(void) { return cuCtxRecordEvent(); }' built/stubs/libcuda.so.1

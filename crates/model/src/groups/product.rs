@@ -135,12 +135,14 @@ impl<'a> Product<'a> {
 
     /// What the driver would load on `sm`, for each part. Where the host chooses kernels
     /// by architecture, it is not taken to choose another architecture's PTX over machine code.
+    /// Nor is an empty kernel taken to matter where the working kernels have machine code.
     pub fn choices(&self, sm: u32) -> impl Iterator<Item = (&Part<'a>, Choice<'a>)> {
         let all = self.parts.iter().filter_map(|part| Some((part, part.choose(sm)?))).collect_vec();
-        let is_mostly_native =
-            2 * all.iter().filter(|(_, choice)| !choice.is_jit).count() > all.len();
-        let avoids_jit = is_mostly_native && self.has_many_coverages();
-        all.into_iter().filter(move |(_, choice)| !(avoids_jit && choice.is_jit))
+        let native = all.iter().filter(|(_, choice)| !choice.is_jit).count();
+        let avoids_jit = 2 * native > all.len() && self.has_many_coverages();
+        all.into_iter().filter(move |(_, choice)| {
+            !(choice.is_jit && (avoids_jit || native > 0 && only_returns(choice.image)))
+        })
     }
 
     /// One part of each set that was built for the same architectures.
@@ -173,6 +175,16 @@ impl<'a> Product<'a> {
     pub fn variant_key(&self) -> (Option<&'a Origin>, String) {
         (self.unit, self.file.variant_name())
     }
+}
+
+/// Whether `image` is PTX whose kernels only return. Libraries keep such a kernel to ask which
+/// code the driver would pick.
+fn only_returns(image: &Image) -> bool {
+    const LARGEST_MODULE: u64 = 1 << 10;
+    const LARGEST_BODY: u64 = 16;
+    let is_small = image.kind == ImageKind::Ptx && image.expanded_size <= LARGEST_MODULE;
+    is_small
+        && image.code().is_some_and(|code| code.kernels().all(|kernel| kernel.size <= LARGEST_BODY))
 }
 
 fn parts(file: &Artifact) -> Vec<Part<'_>> {

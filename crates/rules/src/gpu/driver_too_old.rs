@@ -30,8 +30,9 @@ look new driver calls up with `cuGetProcAddress`, or raise the stated floor.",
     reports: "\
 With `--driver`, an error if what the driver would load on a `--gpu` needs a newer one. Without
 `--gpu`, only if that holds on every GPU that the driver supports. PTX is irrelevant where a cubin
-matches or the host chooses kernels by architecture, and a build with a sibling for an older CUDA is healthy. Forward-compatibility packages are
-not considered.
+matches or the host chooses kernels by architecture. A build with a sibling for an older CUDA is
+healthy. So is an empty kernel beside machine code, which libraries keep to ask about the GPU.
+Forward-compatibility packages are not considered.
 
 The floors of drivers older than 580 cannot be measured here. They come from the
 [PTX release notes](https://docs.nvidia.com/cuda/parallel-thread-execution/),
