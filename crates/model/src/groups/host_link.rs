@@ -12,7 +12,8 @@ use super::resolver::{Reference, Resolver};
 use super::{DeviceLink, REGISTRATION};
 use crate::tables::{self, Library};
 use crate::{
-    Artifact, Command, Format, HostCode, InputName, LinkInput, Linker, Location, OutputKind, Scan,
+    Artifact, Command, Format, HostCode, HostSymbol, InputName, LinkInput, Linker, Location,
+    OutputKind, Scan,
 };
 
 /// What a host linker would make of a command.
@@ -247,15 +248,16 @@ fn unresolved<'a>(
     undefined
 }
 
-/// What `library` needs that nothing in the link defines.
+/// What `library` needs that nothing in the link defines. No object satisfies a versioned name.
 fn left_by<'a>(
     library: Object<'a>,
     resolver: &Resolver<'a, '_>,
 ) -> impl Iterator<Item = Undefined<'a>> {
-    let is_open = |name: &&str| {
-        !resolver.definitions.contains_key(name) && !resolver.is_in_shared_library(name)
+    let is_open = |&HostSymbol { name, weak, defined, versioned, .. }: &HostSymbol| {
+        let is_in_objects = !versioned && resolver.definitions.contains_key(name);
+        !(weak || defined || is_in_objects || resolver.is_in_shared_library(name))
     };
-    library.host.requirements().filter(is_open).map(move |name| Undefined::new(name, library))
+    library.host.symbols().filter(is_open).map(move |symbol| Undefined::new(symbol.name, library))
 }
 
 /// What `library` needs that the objects define, but do not export.
