@@ -16,3 +16,7 @@ environment other-version 1 -DOLD
 
 wheel built/mistagged attention 1.0+cxx11abiTRUE torch
 cp -r built/other-abi/site-packages/attention built/mistagged/
+
+environment per-release 1
+mv built/per-release/site-packages/attention/native{,_torch28}.so
+cp built/other-abi/site-packages/attention/native.so built/per-release/site-packages/attention/native_torch24.so

@@ -1,5 +1,5 @@
 use nvscan_model::groups::{Dependency, Process};
-use nvscan_model::{Finding, Level, Location, demangle};
+use nvscan_model::{Artifact, Finding, Level, Location, demangle};
 use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 
@@ -28,7 +28,8 @@ Build the extension against the installed PyTorch (`pip install --no-build-isola
     reports: "\
 An error if an extension needs a name in the `c10`, `at` or `torch` namespace that the PyTorch
 scanned with it does not define. Without PyTorch, a warning if a wheel's `cxx11abi` tag contradicts
-those names. Strings of either ABI outside those namespaces are healthy.",
+those names. Strings of either ABI outside those namespaces are healthy. So is a package that has
+one build for each of several releases, with the release in the file's path.",
     confirm: "The extension is not tried: the linker would need a copy of all of PyTorch.",
     check,
 };
@@ -38,10 +39,29 @@ fn check(context: &Context, outcome: &mut Outcome) {
         .groups
         .processes
         .par_iter()
-        .filter(|process| process.direct().any(|dependency| is_framework(dependency.name)));
+        .filter(|process| process.direct().any(|dependency| is_framework(dependency.name)))
+        .filter(|process| !is_one_per_release(context, process.root));
     outcome.findings.par_extend(extensions.filter_map(|process| {
         against_installed(context, process).or_else(|| against_tag(context, process))
     }));
+}
+
+/// Whether its package has a build for each of several PyTorch releases, and picks one by its
+/// name, as in `libaddon_torch28.so` or `torch28-cxx11/ops.so`.
+fn is_one_per_release(context: &Context, file: &Artifact) -> bool {
+    let release = |file: &Artifact| {
+        let path = file.origin.inner_path().to_string_lossy();
+        let after = path.split("torch").skip(1).map(|rest| rest.trim_start_matches(['_', '-']));
+        let numbers = after.filter(|rest| rest.starts_with(|c: char| c.is_ascii_digit()));
+        numbers.last()?.split(|c: char| c.is_alphabetic() || c == '/').next().map(str::to_owned)
+    };
+    let (own, unit) = (release(file), context.scan.unit_of(&file.origin));
+    let is_sibling = |other: &Artifact| {
+        release(other).is_some_and(|release| Some(release) != own)
+            && other.variant_name() == file.variant_name()
+            && context.scan.unit_of(&other.origin) == unit
+    };
+    own.is_some() && context.groups.processes.iter().any(|other| is_sibling(other.root))
 }
 
 fn is_framework(file_name: &str) -> bool {
