@@ -28,6 +28,12 @@ environment back-ends 12
 extension built/back-ends/site-packages/solver/native_cuda12.so 12
 extension built/back-ends/site-packages/solver/native_cuda13.so 13
 
+shared built/sdk/libcutensor.so.2 'int cutensorGetVersion(void) { return 2; }'
+for module in native _cutensor; do
+    environment "needs-$module" 13
+    shared "built/needs-$module/site-packages/solver/$module.so" '' built/sdk/libcutensor.so.2
+done
+
 for case in undeclared declared misdeclared; do extension built/$case/solver/native.so 13; done
 wheel built/undeclared solver 1.0 numpy
 wheel built/declared solver 1.0 'nvidia-cuda-runtime>=13.0,<14'

@@ -25,7 +25,8 @@ program may silently fall back to the CPU.",
     reports: "\
 A note in a lone package or tree, since the system may supply the library. A warning in an installed
 environment; where only another major version is bundled, declared or installed; and for NVRTC
-without its builtins. A note where one process would load two major versions.
+without its builtins. A note where one process would load two major versions, and for a Python
+module that is named after the library, such as `cutensor.so`, which only that library's users import.
 
 Libraries are matched by file name, since Python packages load them by path. A dependency on a
 framework or on `cuda-toolkit` counts as declaring them. A package may carry one back end per major
@@ -114,9 +115,16 @@ fn lack(context: &Context, file: &Artifact, dependency: &Dependency) -> Option<L
         {
             None
         }
-        (_, None) if unit.is_some() && !has_back_ends => Some(Lack::NotInstalled),
+        (_, None) if unit.is_some() && !has_back_ends && !is_binding(file, library) => {
+            Some(Lack::NotInstalled)
+        }
         _ => Some(Lack::Undeclared),
     }
+}
+
+/// A Python module that is named after a library is imported only by those who use that library.
+fn is_binding(file: &Artifact, library: &Library) -> bool {
+    file.stable_name().trim_matches('_').eq_ignore_ascii_case(&library.name)
 }
 
 /// Of the libraries' names, only these end in the CUDA major version.
@@ -162,8 +170,7 @@ fn finding(lack: &Lack, dependencies: &[Dependency]) -> Finding {
         ),
         Lack::NotInstalled => (
             Level::Warning,
-            "which is not installed in this environment; it loads only if the system has it"
-                .to_owned(),
+            "which this environment lacks, and the system must supply".to_owned(),
             "install the package that provides it, for the same CUDA major version",
         ),
         Lack::OtherMajor(other) => (
