@@ -42,24 +42,29 @@ pub struct Selector<'a> {
     file: &'a Artifact,
     /// The major CUDA version of its cubins in ABI 7, whose headers do not tell 11 from 12.
     old_abi_major: Option<u32>,
+    /// That of its cubins from sm_100, whose headers do not tell 12 from 13.
+    blackwell_major: u32,
 }
 
 impl<'a> Selector<'a> {
     pub fn of(file: &'a Artifact) -> Self {
         let images = || file.containers.iter().flat_map(|container| &container.images);
-        let of_ptx = || {
-            images()
-                .filter(|image| image.kind == ImageKind::Ptx)
-                .filter_map(|ptx| tables::first_release_with_ptx(ptx.version))
-                .map(|release| release.cuda.0)
-                .max()
+        let of_ptx = images()
+            .filter(|image| image.kind == ImageKind::Ptx)
+            .filter_map(|ptx| tables::first_release_with_ptx(ptx.version))
+            .map(|release| release.cuda.0)
+            .max();
+        let of_cubin = |is_new: bool| {
+            let cubins = images().filter(|image| {
+                image.kind == ImageKind::Cubin
+                    && (image.version >= ABI_8) == is_new
+                    && image.is_readable()
+            });
+            Some(cubins.min_by_key(|image| image.expanded_size)?.code()?.toolkit?.0)
         };
-        let old_cubins = images().filter(|image| {
-            image.kind == ImageKind::Cubin && image.version < ABI_8 && image.is_readable()
-        });
-        let of_cubin =
-            || Some(old_cubins.min_by_key(|image| image.expanded_size)?.code()?.toolkit?.0);
-        Self { file, old_abi_major: of_ptx().filter(|&major| major < 13).or_else(of_cubin) }
+        let old_abi_major = of_ptx.filter(|&major| major < 13).or_else(|| of_cubin(false));
+        let major = old_abi_major.or(of_ptx).or_else(|| of_cubin(true));
+        Self { file, old_abi_major, blackwell_major: major.unwrap_or(0).max(12) }
     }
 
     /// `None` if `container` has nothing for a GPU of architecture `sm`.
@@ -68,7 +73,7 @@ impl<'a> Selector<'a> {
             return self.direct(container, sm);
         }
         // A link for an architecture that its inputs lack has none of their kernels.
-        self.direct(container, sm).filter(|_| container.has_kernels()).or_else(|| {
+        self.direct(container, sm).filter(|_| container.may_have_kernels()).or_else(|| {
             let inputs = self
                 .file
                 .containers
@@ -95,10 +100,10 @@ impl<'a> Selector<'a> {
                 reason: Reason::Ptx(image.version),
             }
         } else {
-            // CUDA 12 writes ABI 8 only from sm_100, and those GPUs need a newer driver anyway.
+            // CUDA 12 writes ABI 8 only from sm_100.
             let major = match (image.version >= ABI_8, image.arch.sm) {
                 (true, ..100) => Some(13),
-                (true, _) => Some(12),
+                (true, _) => Some(self.blackwell_major),
                 (false, _) => self.old_abi_major,
             };
             Floor {

@@ -133,14 +133,12 @@ impl Container {
             .min_by_key(|image| image.expanded_size)
     }
 
-    /// Whether it has a kernel. Every file that nvcc compiles or links gets a container, so
+    /// Whether it may have a kernel. Every file that nvcc compiles or links gets a container, so
     /// many have none. One too large to be empty is not opened.
-    pub fn has_kernels(&self) -> bool {
+    pub fn may_have_kernels(&self) -> bool {
         const LARGEST_EMPTY_IMAGE: u64 = 16 << 10;
-        let small =
-            self.smallest(|_| true).filter(|image| image.expanded_size <= LARGEST_EMPTY_IMAGE);
-        !self.images.is_empty()
-            && small.and_then(Image::code).is_none_or(|code| code.kernels().next().is_some())
+        let is_large = |image: &Image| image.expanded_size > LARGEST_EMPTY_IMAGE;
+        self.smallest(|_| true).is_some_and(is_large) || Image::have_kernels(&self.images)
     }
 }
 
@@ -168,6 +166,13 @@ impl Image {
     pub fn best_of(images: &[Self], kind: ImageKind, sm: u32) -> Option<&Self> {
         let serving = images.iter().filter(|image| image.kind == kind && image.serves(sm));
         serving.max_by_key(|image| image.arch)
+    }
+
+    /// Whether `images`, which are builds of one file, have a kernel or cannot be read.
+    pub fn have_kernels(images: &[Self]) -> bool {
+        let readable = images.iter().filter(|image| image.is_readable());
+        let code = readable.min_by_key(|image| image.expanded_size).and_then(Self::code);
+        !images.is_empty() && code.is_none_or(|code| code.kernels().next().is_some())
     }
 
     /// See [`ImageKind::label`].

@@ -89,7 +89,8 @@ impl<'a> Part<'a> {
 }
 
 impl<'a> Product<'a> {
-    fn new(scan: &'a Scan, file: &'a Artifact, parts: Vec<Part<'a>>) -> Self {
+    fn new(scan: &'a Scan, file: &'a Artifact, mut parts: Vec<Part<'a>>) -> Self {
+        drop_kinds_without_kernels(&mut parts);
         let kinds = (0..parts.len()).unique_by(|&index| parts[index].built_for()).collect();
         Self { file, unit: scan.unit_of(&file.origin), parts, kinds }
     }
@@ -113,7 +114,10 @@ impl<'a> Product<'a> {
         finished
             .into_iter()
             .chain(pooled)
+            .collect_vec()
+            .into_par_iter()
             .map(|(file, parts)| Self::new(scan, file, parts))
+            .filter(|product| !product.parts.is_empty())
             .collect()
     }
 
@@ -177,6 +181,27 @@ impl<'a> Product<'a> {
     }
 }
 
+/// A file with no kernel can still be large, as `curand_kernel.h` makes it. That matters only if it
+/// was built for other architectures than most, so only such files are opened.
+fn drop_kinds_without_kernels(parts: &mut Vec<Part>) {
+    let kinds = parts.iter().map(|part| (part.built_for(), part.container)).into_group_map();
+    let lacks_kernels = |containers: &mut Vec<&Container>| {
+        containers
+            .sort_by_key(|container| container.smallest(|_| true).map(|image| image.expanded_size));
+        containers.iter().all(|container| {
+            container.placement != Placement::DeviceLinked
+                && !Image::have_kernels(&container.images)
+        })
+    };
+    let rare = kinds.into_par_iter().filter(|(_, containers)| 2 * containers.len() <= parts.len());
+    let empty: Vec<_> = rare
+        .filter_map(|(kind, mut containers)| lacks_kernels(&mut containers).then_some(kind))
+        .collect();
+    if !empty.is_empty() {
+        parts.retain(|part| !empty.contains(&part.built_for()));
+    }
+}
+
 /// Whether `image` is PTX whose kernels only return. Libraries keep such a kernel to ask which
 /// code the driver would pick.
 fn only_returns(image: &Image) -> bool {
@@ -206,7 +231,7 @@ fn parts(file: &Artifact) -> Vec<Part<'_>> {
             artifact
                 .containers
                 .iter()
-                .any(|other| other.placement == placement && other.has_kernels())
+                .any(|other| other.placement == placement && other.may_have_kernels())
         };
         // An empty device link stands for its inputs, unless another link has taken them.
         let stands_for_inputs = move |container: &Container| {
@@ -215,7 +240,7 @@ fn parts(file: &Artifact) -> Vec<Part<'_>> {
                 && any_with_kernels(Placement::Relocatable)
         };
         loaded
-            .filter(move |container| container.has_kernels() || stands_for_inputs(container))
+            .filter(move |container| container.may_have_kernels() || stands_for_inputs(container))
             .map(move |container| Part { artifact, container, selector })
     };
     members.into_par_iter().flat_map_iter(of_member).collect()

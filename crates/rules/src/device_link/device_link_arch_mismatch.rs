@@ -48,12 +48,6 @@ fn check(context: &Context, outcome: &mut Outcome) {
     outcome.findings.extend(binaries.filter_map(|file| in_binary(file)));
 }
 
-fn has_kernels(images: &[Image]) -> bool {
-    let smallest =
-        images.iter().filter(|image| image.is_readable()).min_by_key(|image| image.expanded_size);
-    smallest.and_then(Image::code).is_none_or(|code| code.kernels().next().is_some())
-}
-
 fn architectures<'a>(images: impl IntoIterator<Item = &'a Image>) -> Vec<Arch> {
     images.into_iter().map(|image| image.arch).sorted().dedup().collect()
 }
@@ -90,7 +84,7 @@ fn is_left_out(link: &DeviceLink, module: usize) -> bool {
         _ if !link.is_in_archive(module) => true,
         count => count == link.architectures.len() && link.input_of(module).library().is_none(),
     };
-    is_missed && has_kernels(link.modules[module].images())
+    is_missed && Image::have_kernels(link.modules[module].images())
 }
 
 fn in_link(context: &Context, link: &DeviceLink) -> Option<Finding> {
@@ -173,7 +167,7 @@ fn in_binary(file: &Artifact) -> Option<Finding> {
     let left_out = placed(Placement::Relocatable)
         .filter(|_| !linked.is_empty())
         .filter(serves_none)
-        .find(|container| has_kernels(&container.images))?;
+        .find(|container| Image::have_kernels(&container.images))?;
     let built = architectures(&left_out.images);
     let name = file.origin.file_name();
     let message = format!(

@@ -1,0 +1,1 @@
+__device__ int table[8192] = {1};
