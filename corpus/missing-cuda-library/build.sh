@@ -33,6 +33,11 @@ for module in native _cutensor; do
     environment "needs-$module" 13
     shared "built/needs-$module/site-packages/solver/$module.so" '' built/sdk/libcutensor.so.2
 done
+environment extra 13
+shared built/extra/site-packages/solver/libextra.so '' built/sdk/libcutensor.so.2
+nvcc 13.2 -c -arch=sm_80 -Xcompiler=-fPIC -Xfatbin=-compress-all ../no-kernel-image/src/mark.cu -o built/mark.o
+shared built/extra/site-packages/solver/libsolver.so '' built/mark.o
+rm built/mark.o
 
 for case in undeclared declared misdeclared; do extension built/$case/solver/native.so 13; done
 wheel built/undeclared solver 1.0 numpy

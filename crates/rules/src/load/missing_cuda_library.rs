@@ -25,8 +25,9 @@ program may silently fall back to the CPU.",
     reports: "\
 A note in a lone package or tree, since the system may supply the library. A warning in an installed
 environment; where only another major version is bundled, declared or installed; and for NVRTC
-without its builtins. A note where one process would load two major versions, and for a Python
-module that is named after the library, such as `cutensor.so`, which only that library's users import.
+without its builtins. A note where one process would load two major versions. A note, too, for a
+part that only the library's users load: a Python module named after it, such as `cutensor.so`, or a
+library that nothing needs, beside others with device code that do load.
 
 Libraries are matched by file name, since Python packages load them by path. A dependency on a
 framework or on `cuda-toolkit` counts as declaring them. A package may carry one back end per major
@@ -115,16 +116,32 @@ fn lack(context: &Context, file: &Artifact, dependency: &Dependency) -> Option<L
         {
             None
         }
-        (_, None) if unit.is_some() && !has_back_ends && !is_binding(file, library) => {
+        (_, None) if unit.is_some() && !has_back_ends && !is_optional(context, file, library) => {
             Some(Lack::NotInstalled)
         }
         _ => Some(Lack::Undeclared),
     }
 }
 
-/// A Python module that is named after a library is imported only by those who use that library.
-fn is_binding(file: &Artifact, library: &Library) -> bool {
-    file.stable_name().trim_matches('_').eq_ignore_ascii_case(&library.name)
+/// Whether only those who use `library` would load `file`: it is a Python module named after the
+/// library, or an extra that nothing needs, beside CUDA libraries that do load.
+fn is_optional(context: &Context, file: &Artifact, library: &Library) -> bool {
+    let processes = &context.groups.processes;
+    let is_needed = || {
+        let mut found = processes.iter().flat_map(Process::direct).filter_map(Dependency::file);
+        found.any(|needed| std::ptr::eq(needed, file))
+    };
+    let loads_beside = |other: &Process| {
+        let is_met = |dependency: &Dependency| {
+            dependency.file().is_some() || dependency.library().is_none_or(|it| it.from_driver)
+        };
+        !other.root.containers.is_empty()
+            && other.root.origin.beside("") == file.origin.beside("")
+            && other.dependencies.iter().all(is_met)
+    };
+    let name = file.stable_name();
+    name.trim_matches('_').eq_ignore_ascii_case(&library.name)
+        || name.starts_with("lib") && !is_needed() && processes.iter().any(loads_beside)
 }
 
 /// Of the libraries' names, only these end in the CUDA major version.
