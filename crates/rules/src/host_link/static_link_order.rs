@@ -107,7 +107,14 @@ fn matters(link: &HostLink, symbol: &Undefined) -> bool {
             || missing_library::is_static_nvidia(&link.inputs[symbol.from.input])
                 && loads_nothing_else()
     };
-    link.is_fatal(symbol) || !symbol.from.artifact.is_shared() && was_meant_to_resolve()
+    let comes_with_an_input = || {
+        let shared = link.inputs.iter().filter_map(|input| input.artifact()?.linked());
+        let mut loaded =
+            shared.flat_map(|host| &host.needed).filter_map(|name| tables::library_of_file(name));
+        loaded.any(|library| tables::library_of_symbol(symbol.name) == Some(library))
+    };
+    link.is_fatal(symbol)
+        || !symbol.from.artifact.is_shared() && was_meant_to_resolve() && !comes_with_an_input()
 }
 
 /// The NVIDIA library of `symbol`, if it is absent or misplaced and nothing unseen could stand in.
