@@ -98,7 +98,7 @@ impl Sources<'_> {
     }
 
     fn of_artifact(&self, artifact: &Artifact, location: &Location) -> Vec<Location> {
-        let compile = self.compile_of(artifact);
+        let compile = self.compile_of(artifact).filter(|_| artifact.linked().is_none());
         let directory = compile.map_or_else(
             || artifact.origin.path.with_file_name(""),
             |compile| compile.directory.clone(),

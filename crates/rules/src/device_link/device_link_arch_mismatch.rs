@@ -37,15 +37,19 @@ fn check(context: &Context, outcome: &mut Outcome) {
     let mut explained = Vec::new();
     for link in &context.groups.device_links {
         if let Some(finding) = without_lto(link).or_else(|| in_link(context, link)) {
-            explained.push(link.command.product());
+            explained.extend(link.modules.iter().map(|module| outline(module.images())));
             outcome.report(finding);
         }
     }
-    let binaries =
-        context.scan.files.iter().filter(|file| {
-            file.linked().is_some() && !explained.contains(&file.origin.file_name())
-        });
-    outcome.findings.extend(binaries.filter_map(|file| in_binary(file)));
+    let binaries = context.scan.files.iter().filter(|file| file.linked().is_some());
+    outcome.findings.extend(binaries.filter_map(|file| in_binary(file, &explained)));
+}
+
+/// Tells a module, also in the binaries that a link has copied it into.
+type Outline = Vec<(Arch, u64)>;
+
+fn outline(images: &[Image]) -> Outline {
+    images.iter().map(|image| (image.arch, image.stored_size)).collect()
 }
 
 fn architectures<'a>(images: impl IntoIterator<Item = &'a Image>) -> Vec<Arch> {
@@ -156,7 +160,7 @@ fn with_remedy(finding: Finding, link: &DeviceLink) -> Finding {
 }
 
 /// A finished binary keeps the inputs of its device links in `__nv_relfatbin`.
-fn in_binary(file: &Artifact) -> Option<Finding> {
+fn in_binary(file: &Artifact, explained: &[Outline]) -> Option<Finding> {
     let placed = |placement| {
         file.containers.iter().filter(move |container| container.placement == placement)
     };
@@ -167,6 +171,7 @@ fn in_binary(file: &Artifact) -> Option<Finding> {
     let left_out = placed(Placement::Relocatable)
         .filter(|_| !linked.is_empty())
         .filter(serves_none)
+        .filter(|container| !explained.contains(&outline(&container.images)))
         .find(|container| Image::have_kernels(&container.images))?;
     let built = architectures(&left_out.images);
     let name = file.origin.file_name();
