@@ -13,5 +13,8 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
         _ = (elf.dynamic(), elf.misaligned_segment(), elf.versioned_libraries());
         _ = elf.device_linked_offsets();
     }
+    for (_, offset) in archive::index(bytes).into_iter().flatten().flatten() {
+        _ = archive::member_at(bytes, offset);
+    }
     _ = (archive::members(bytes), pe::data_sections(bytes));
 });

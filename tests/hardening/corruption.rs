@@ -8,7 +8,7 @@ use rayon::prelude::*;
 
 use crate::archives::{self, file};
 use crate::capped;
-use crate::common::{corpus, findings, repository, write};
+use crate::common::{corpus, findings, repository, shell, write};
 
 const BATCHES: u64 = 40;
 const FILES_PER_BATCH: usize = 250;
@@ -121,4 +121,39 @@ fn no_corruption_gives_a_signal_a_panic_or_a_hang() {
         assert!(capped(&folder, "inspect --kernels .").stdout.contains("sm_90"));
         std::fs::remove_dir_all(folder).unwrap();
     });
+}
+
+/// NVIDIA's archives are read by their index when only a link leads to them.
+#[test]
+fn an_archive_outside_the_scan_may_lack_its_index_or_be_damaged() {
+    let (scratch, libraries) = (tempfile::tempdir().unwrap(), corpus().join("toolkit/12.8/lib"));
+    let (folder, original) =
+        (scratch.path(), std::fs::read(libraries.join("libcurand_static.a")).unwrap());
+    let object = corpus().join("unresolved-culibos/healthy/CMakeFiles/solver.dir/solver.c.o");
+    let link = |number| {
+        format!(
+            "g++ {object:?} {number}/libcurand_static.a -L{libraries:?} -lcudart_static -o {number}/app\n"
+        )
+    };
+    let found = |number| {
+        findings(&capped(folder, &format!("--format json link -- {}", link(number))).json())
+    };
+
+    write(folder.join("0/libcurand_static.a"), &original);
+    assert_eq!(found(0), ["error unresolved-culibos"]);
+    shell(folder, "cd 0 && ar x *.a && rm *.a && ar rcS libcurand_static.a *.o").expect_success();
+    assert_eq!(found(0), ["error unresolved-culibos"]);
+    write(folder.join("0/libcurand_static.a"), &original[..original.len() - 100]);
+    assert_eq!(found(0), ["error corrupt-artifact"]);
+
+    let mut rng = Rng::with_seed(0);
+    for number in 0..500 {
+        let mut bytes = original.clone();
+        corrupt(&mut bytes, &mut rng);
+        write(folder.join(format!("{number}/libcurand_static.a")), bytes);
+    }
+    write(folder.join("build.log"), (0..500).map(link).collect::<String>());
+    let report = capped(folder, "build.log --format json").json();
+    assert_eq!(report["coverage"]["link_commands"], 500);
+    assert_eq!(report["errors"], serde_json::json!([]));
 }
