@@ -2,10 +2,10 @@
 
 use std::borrow::Cow;
 
-use object::elf;
 use object::read::elf::Sym;
+use object::{LittleEndian as LE, elf};
 
-use crate::{Binding, Elf, Error};
+use crate::{Binding, Elf, Error, Symbol};
 
 /// The version index of a global symbol that has no version.
 const UNVERSIONED: u16 = 1;
@@ -45,20 +45,28 @@ impl<'a> Elf<'a> {
         if globals.iter().any(|symbol| symbol.name == "__gnu_lto_slim") {
             return Ok(self.lto_tables().flat_map(lto_symbols).collect());
         }
-        // The version table has an entry for each symbol, and the local symbols come first.
+        Ok(self.as_host_symbols(globals))
+    }
+
+    /// The undefined ones among the [`Self::host_symbols`] of a linked file, at a fraction of the cost.
+    pub fn imports(&self) -> Result<Vec<HostSymbol<'a>>, Error> {
+        let undefined = self.symbols_where(|raw| !raw.is_local() && raw.is_undefined(LE))?;
+        Ok(self.as_host_symbols(undefined))
+    }
+
+    fn as_host_symbols(&self, symbols: Vec<Symbol<'a>>) -> Vec<HostSymbol<'a>> {
         let versions =
             self.section(".gnu.version").map_or(&[][..], |section| section.data.as_chunks::<2>().0);
-        let versions = &versions[versions.len().saturating_sub(globals.len())..];
-        let symbols = globals.into_iter().enumerate().map(|(index, symbol)| HostSymbol {
+        let symbols = symbols.into_iter().map(|symbol| HostSymbol {
             versioned: versions
-                .get(index)
+                .get(symbol.index)
                 .is_some_and(|&version| u16::from_le_bytes(version) > UNVERSIONED),
             binding: symbol.binding,
             defined: symbol.is_defined(),
             hidden: matches!(symbol.raw.st_visibility(), elf::STV_HIDDEN | elf::STV_INTERNAL),
             name: symbol.name,
         });
-        Ok(symbols.collect())
+        symbols.collect()
     }
 }
 

@@ -30,6 +30,7 @@ pub struct Symbol<'a> {
     pub binding: Binding,
     /// Index of the section that defines it.
     pub section: Option<usize>,
+    pub(crate) index: usize,
     pub(crate) raw: &'a elf::Sym64<LE>,
 }
 
@@ -72,6 +73,7 @@ impl<'a> Elf<'a> {
                     _ => Binding::Weak,
                 },
                 section: table.symbol_section(LE, raw, index)?.map(|section| section.0),
+                index: index.0,
                 raw,
             })
         };

@@ -31,6 +31,8 @@ pub struct HostCode {
     pub fatbin_bytes: u64,
     bytes: Bytes,
     symbols: OnceLock<SymbolTable>,
+    /// Of a linked file, the undefined symbols alone: most rules need no more.
+    imports: OnceLock<SymbolTable>,
     kernel_names: OnceLock<FxHashSet<Box<str>>>,
 }
 
@@ -59,6 +61,26 @@ struct SymbolTable {
     names: String,
     symbols: Vec<(Range<usize>, HostSymbol<'static>)>,
     damage: Option<Error>,
+}
+
+impl SymbolTable {
+    fn of(symbols: Result<Vec<nvscan_elf::HostSymbol>, Error>) -> Self {
+        let mut table = Self::default();
+        for symbol in symbols.map_err(|error| table.damage = Some(error)).unwrap_or_default() {
+            let start = table.names.len();
+            table.names.push_str(&symbol.name);
+            let nvscan_elf::HostSymbol { binding, defined, hidden, versioned, .. } = symbol;
+            let weak = binding == Binding::Weak;
+            let facts = HostSymbol { name: "", weak, defined, hidden, versioned };
+            table.symbols.push((start..table.names.len(), facts));
+        }
+        table
+    }
+
+    fn iter(&self) -> impl Iterator<Item = HostSymbol<'_>> {
+        (self.symbols.iter())
+            .map(|(name, symbol)| HostSymbol { name: &self.names[name.clone()], ..*symbol })
+    }
 }
 
 impl HostCode {
@@ -97,6 +119,7 @@ impl HostCode {
             fatbin_bytes: size_of(true),
             bytes,
             symbols: OnceLock::new(),
+            imports: OnceLock::new(),
             kernel_names: OnceLock::new(),
         })
     }
@@ -110,39 +133,18 @@ impl HostCode {
         Stored::plain(self.bytes.clone())
     }
 
-    fn table(&self) -> &SymbolTable {
-        self.symbols.get_or_init(|| {
-            let mut table = SymbolTable::default();
-            let symbols = self.elf().and_then(|elf| elf.host_symbols());
-            for symbol in symbols.map_err(|error| table.damage = Some(error)).unwrap_or_default() {
-                let start = table.names.len();
-                table.names.push_str(&symbol.name);
-                let nvscan_elf::HostSymbol { binding, defined, hidden, versioned, .. } = symbol;
-                let facts = HostSymbol {
-                    name: "",
-                    weak: binding == Binding::Weak,
-                    defined,
-                    hidden,
-                    versioned,
-                };
-                table.symbols.push((start..table.names.len(), facts));
-            }
-            table
-        })
-    }
-
     /// What it defines and needs: for a linked file, through the loader.
     pub fn symbols(&self) -> impl Iterator<Item = HostSymbol<'_>> {
-        let table = self.table();
-        table
-            .symbols
-            .iter()
-            .map(|(name, symbol)| HostSymbol { name: &table.names[name.clone()], ..*symbol })
+        self.table().iter()
+    }
+
+    fn table(&self) -> &SymbolTable {
+        self.symbols.get_or_init(|| SymbolTable::of(self.elf().and_then(|elf| elf.host_symbols())))
     }
 
     /// Why the symbol table could not be read, if something has tried.
     pub fn symbol_damage(&self) -> Option<&Error> {
-        self.symbols.get()?.damage.as_ref()
+        [&self.symbols, &self.imports].into_iter().find_map(|table| table.get()?.damage.as_ref())
     }
 
     /// The names that it defines.
@@ -152,7 +154,13 @@ impl HostCode {
 
     /// The names that something else must define.
     pub fn requirements(&self) -> impl Iterator<Item = &str> {
-        self.symbols().filter(|symbol| !symbol.defined && !symbol.weak).map(|symbol| symbol.name)
+        let imports = || SymbolTable::of(self.elf().and_then(|elf| elf.imports()));
+        let table = if self.kind == FileKind::Object {
+            self.table()
+        } else {
+            self.imports.get_or_init(imports)
+        };
+        table.iter().filter(|symbol| !symbol.defined && !symbol.weak).map(|symbol| symbol.name)
     }
 
     /// The mangled names that it registers with the CUDA runtime. They are strings in
