@@ -136,9 +136,13 @@ impl Container {
     /// Whether it may have a kernel. Every file that nvcc compiles or links gets a container, so
     /// many have none. One too large to be empty is not opened.
     pub fn may_have_kernels(&self) -> bool {
-        const LARGEST_EMPTY_IMAGE: u64 = 16 << 10;
-        let is_large = |image: &Image| image.expanded_size > LARGEST_EMPTY_IMAGE;
-        self.smallest(|_| true).is_some_and(is_large) || Image::have_kernels(&self.images)
+        !self.lacks_kernels(16 << 10)
+    }
+
+    /// Whether it is known to have none, from an image of at most `limit` bytes.
+    pub fn lacks_kernels(&self, limit: u64) -> bool {
+        self.smallest(|_| true).is_none_or(|image| image.expanded_size <= limit)
+            && !Image::have_kernels(&self.images)
     }
 }
 

@@ -184,13 +184,14 @@ impl<'a> Product<'a> {
 /// A file with no kernel can still be large, as `curand_kernel.h` makes it. That matters only if it
 /// was built for other architectures than most, so only such files are opened.
 fn drop_kinds_without_kernels(parts: &mut Vec<Part>) {
+    const LARGEST_TABLES: u64 = 4 << 20;
     let kinds = parts.iter().map(|part| (part.built_for(), part.container)).into_group_map();
     let lacks_kernels = |containers: &mut Vec<&Container>| {
         containers
             .sort_by_key(|container| container.smallest(|_| true).map(|image| image.expanded_size));
         containers.iter().all(|container| {
             container.placement != Placement::DeviceLinked
-                && !Image::have_kernels(&container.images)
+                && container.lacks_kernels(LARGEST_TABLES)
         })
     };
     let rare = kinds.into_par_iter().filter(|(_, containers)| 2 * containers.len() <= parts.len());
