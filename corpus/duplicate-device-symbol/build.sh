@@ -9,6 +9,9 @@ variant() {
 }
 variant first step QUALIFIER=
 variant second step QUALIFIER=
+for name in first second; do
+    nvcc 12.8 -dc -arch=sm_80 -DKERNEL=$name -DQUALIFIER= -Xcompiler=-fPIC,-ffunction-sections src/step.cu -o built/${name}_split.o
+done
 variant first_inline step QUALIFIER=inline
 variant second_inline step QUALIFIER=inline
 variant declared table "DECLARATION=extern __device__ int table[4]"

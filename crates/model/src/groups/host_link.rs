@@ -7,8 +7,8 @@ use nvscan_command::HostLink as Options;
 use rayon::prelude::*;
 
 use super::catalogue::Catalogue;
-use super::live_sections::retain_live;
-use super::resolver::{Reference, Resolver};
+use super::live_sections::{live_duplicates, retain_live};
+use super::resolver::{Duplicate, Reference, Resolver};
 use super::{DeviceLink, REGISTRATION};
 use crate::tables::{self, Library};
 use crate::{
@@ -32,7 +32,7 @@ pub struct HostLink<'a> {
     /// their dependencies.
     pub left_to_unfound: Vec<Undefined<'a>>,
     /// Names with two strong definitions.
-    pub duplicates: Vec<(&'a str, [Object<'a>; 2])>,
+    pub duplicates: Vec<Duplicate<'a>>,
 }
 
 /// An object in a link.
@@ -106,7 +106,12 @@ impl<'a> HostLink<'a> {
         let undefined = undefined_in(&resolver);
         let looked_at = resolver.shared.iter().filter(|_| !command.inputs.unfound.is_empty());
         let left_to_unfound = looked_at.flat_map(|&library| left_by(library, &resolver)).collect();
-        let Resolver { objects, duplicates, .. } = resolver;
+        let duplicates = match options.linker {
+            _ if options.allows_duplicates => Vec::new(),
+            Linker::Mold if options.collects_sections => live_duplicates(&resolver, options),
+            _ => resolver.duplicates.clone(),
+        };
+        let objects = resolver.objects;
 
         let mut likely_undefined = Vec::new();
         if let Some(calls) = presumed_calls(inputs, catalogue) {
@@ -115,7 +120,6 @@ impl<'a> HostLink<'a> {
             likely_undefined
                 .retain(|likely| undefined.iter().all(|certain| certain.name != likely.name));
         }
-        let duplicates = if options.allows_duplicates { Vec::new() } else { duplicates };
         Some(Self {
             command,
             options,

@@ -1,6 +1,7 @@
 //! `--gc-sections`: a reference from a section that the linker discards is no error.
 
 use std::borrow::Cow;
+use std::cell::LazyCell;
 
 use itertools::Itertools;
 use nvscan_command::HostLink as Options;
@@ -9,7 +10,7 @@ use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::catalogue::key;
-use super::resolver::Resolver;
+use super::resolver::{Duplicate, Resolver};
 use super::{FATBIN_WRAPPER, Object, Undefined};
 use crate::{Binding, HostCode, Lto, OutputKind, tables};
 
@@ -22,12 +23,19 @@ pub fn retain_live<'a>(
     if !undefined.iter().any(|symbol| may_concern_cuda(symbol.name)) {
         return;
     }
-    let exports = (options.exports_all || options.output_kind == OutputKind::Shared)
-        && !options.hides_symbols;
-    let exported =
-        resolver.definitions.iter().filter(|(_, definition)| exports && !definition.hidden);
-    let live = live_names(resolver, exported.map(|(&name, _)| name).chain(resolver.requested()));
-    undefined.retain(|symbol| live.contains(symbol.name));
+    let live = Live::of(resolver, options);
+    undefined.retain(|symbol| live.names.contains(symbol.name));
+}
+
+/// The duplicates that mold rejects: it looks for them once it has discarded sections.
+pub fn live_duplicates<'a>(resolver: &Resolver<'a, '_>, options: &Options) -> Vec<Duplicate<'a>> {
+    let live = LazyCell::new(|| Live::of(resolver, options));
+    let is_kept = |&(name, [_, later]): &Duplicate<'a>| {
+        let object = key(later.artifact);
+        let section = live.graphs[&object].section_of.get(name);
+        section.is_none_or(|&section| live.sections.contains(&(object, section)))
+    };
+    resolver.duplicates.iter().copied().filter(is_kept).collect()
 }
 
 /// Whether a rule could report `name`. The rest is mostly the C and C++ runtimes, which are not
@@ -41,39 +49,53 @@ fn may_concern_cuda(name: &str) -> bool {
         || name.starts_with("_Z") && !STANDARD.iter().any(|prefix| name.starts_with(prefix))
 }
 
-/// `roots`, and the names in the sections that they and start-up code keep.
-fn live_names<'a>(
-    resolver: &Resolver<'a, '_>,
-    roots: impl Iterator<Item = &'a str>,
-) -> FxHashSet<Cow<'a, str>> {
-    let graph_of =
-        |object: &Object<'a>| (key(object.artifact), Graph::of(object.host).unwrap_or_default());
-    let graphs: FxHashMap<_, _> = resolver.objects.par_iter().map(graph_of).collect();
-    let retained = graphs.iter().flat_map(|(&object, graph)| {
-        graph.retained.iter().map(move |&section| Node::Section { object, section })
-    });
-    let mut pending: Vec<_> = roots.map(|name| Node::Name(name.into())).chain(retained).collect();
-    let (mut names, mut sections) = (FxHashSet::default(), FxHashSet::default());
-    while let Some(node) = pending.pop() {
-        match node {
-            Node::Name(name) if names.insert(name.clone()) => {
-                let object =
-                    resolver.definitions.get(&*name).map(|found| key(found.object.artifact));
-                let place = object
-                    .and_then(|object| Some((object, *graphs[&object].section_of.get(&name)?)));
-                pending.extend(place.map(|(object, section)| Node::Section { object, section }));
+/// What exported names, requested names and start-up code keep.
+struct Live<'a> {
+    graphs: FxHashMap<usize, Graph<'a>>,
+    names: FxHashSet<Cow<'a, str>>,
+    /// Each by its object's key and its index.
+    sections: FxHashSet<(usize, usize)>,
+}
+
+impl<'a> Live<'a> {
+    fn of(resolver: &Resolver<'a, '_>, options: &Options) -> Self {
+        let exports = (options.exports_all || options.output_kind == OutputKind::Shared)
+            && !options.hides_symbols;
+        let exported =
+            resolver.definitions.iter().filter(|(_, definition)| exports && !definition.hidden);
+        let roots = exported.map(|(&name, _)| name).chain(resolver.requested());
+        let graph_of = |object: &Object<'a>| {
+            (key(object.artifact), Graph::of(object.host).unwrap_or_default())
+        };
+        let graphs: FxHashMap<_, _> = resolver.objects.par_iter().map(graph_of).collect();
+        let retained = graphs.iter().flat_map(|(&object, graph)| {
+            graph.retained.iter().map(move |&section| Node::Section { object, section })
+        });
+        let mut pending: Vec<_> =
+            roots.map(|name| Node::Name(name.into())).chain(retained).collect();
+        let (mut names, mut sections) = (FxHashSet::default(), FxHashSet::default());
+        while let Some(node) = pending.pop() {
+            match node {
+                Node::Name(name) if names.insert(name.clone()) => {
+                    let object =
+                        resolver.definitions.get(&*name).map(|found| key(found.object.artifact));
+                    let place = object
+                        .and_then(|object| Some((object, *graphs[&object].section_of.get(&name)?)));
+                    pending
+                        .extend(place.map(|(object, section)| Node::Section { object, section }));
+                }
+                Node::Section { object, section } if sections.insert((object, section)) => {
+                    let targets = graphs[&object].edges.get(&section).into_iter().flatten();
+                    pending.extend(targets.map(|target| match target {
+                        Target::Name(name) => Node::Name(name.clone()),
+                        &Target::Section(section) => Node::Section { object, section },
+                    }));
+                }
+                _ => {}
             }
-            Node::Section { object, section } if sections.insert((object, section)) => {
-                let targets = graphs[&object].edges.get(&section).into_iter().flatten();
-                pending.extend(targets.map(|target| match target {
-                    Target::Name(name) => Node::Name(name.clone()),
-                    &Target::Section(section) => Node::Section { object, section },
-                }));
-            }
-            _ => {}
         }
+        Self { graphs, names, sections }
     }
-    names
 }
 
 enum Node<'a> {

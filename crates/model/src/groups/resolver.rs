@@ -30,6 +30,9 @@ pub struct Definition<'a> {
     pub hidden: bool,
 }
 
+/// A name with two strong definitions, the earlier first.
+pub type Duplicate<'a> = (&'a str, [Object<'a>; 2]);
+
 /// The state of one link.
 pub struct Resolver<'a, 'c> {
     options: &'a Options,
@@ -46,8 +49,7 @@ pub struct Resolver<'a, 'c> {
     pub objects: Vec<Object<'a>>,
     pub shared: Vec<Object<'a>>,
     pub definitions: FxHashMap<&'a str, Definition<'a>>,
-    /// A name with two strong definitions.
-    pub duplicates: Vec<(&'a str, [Object<'a>; 2])>,
+    pub duplicates: Vec<Duplicate<'a>>,
 }
 
 impl<'a, 'c> Resolver<'a, 'c> {

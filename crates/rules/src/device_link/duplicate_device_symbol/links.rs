@@ -1,7 +1,7 @@
 //! Two definitions in a device link or a host link.
 
 use itertools::Itertools;
-use nvscan_model::groups::{Clash, DeviceLink, Groups, HostLink, Object, Place};
+use nvscan_model::groups::{Clash, DeviceLink, FATBIN_WRAPPER, Groups, HostLink, Object, Place};
 use nvscan_model::{Experiment, Finding, Level, Location, Tool, Trial, portable_name};
 
 use crate::device_link::failure;
@@ -104,7 +104,10 @@ fn same_module_twice(link: &DeviceLink) -> Option<Finding> {
 fn is_device_symbol(symbol: &str, object: &Object) -> bool {
     let containers = object.artifact.containers.iter();
     let codes = containers.filter_map(|container| container.smallest(|_| true)?.code());
-    codes.flat_map(|code| &code.symbols).any(|found| found.is_exported() && &*found.name == symbol)
+    symbol.starts_with(FATBIN_WRAPPER)
+        || codes
+            .flat_map(|code| &code.symbols)
+            .any(|found| found.is_exported() && &*found.name == symbol)
 }
 
 /// A kernel or device function also has a host symbol, which clashes without any device link.
