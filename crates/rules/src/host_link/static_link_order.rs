@@ -36,7 +36,7 @@ libraries. And GNU ld must find what a shared input needs in turn, but does not 
     fix: "Put each library after everything that needs it. The finding gives the arguments to add.",
     reports: "\
 An error if the link leaves a symbol of an NVIDIA library undefined, or one that an earlier
-library with device code defines. A shared library may leave symbols to the program that loads it,
+library defines, where it or its user has device code. A shared library may leave symbols to the program that loads it,
 so there it is a warning, and only if the provider is on the line or a static NVIDIA library needs
 it. It is also a warning if a misplaced library matters only to objects that are not built yet.
 
@@ -113,8 +113,9 @@ fn matters(link: &HostLink, symbol: &Undefined) -> bool {
             shared.flat_map(|host| &host.needed).filter_map(|name| tables::library_of_file(name));
         loaded.any(|library| tables::library_of_symbol(symbol.name) == Some(library))
     };
-    link.is_fatal(symbol)
-        || !symbol.from.artifact.is_shared() && was_meant_to_resolve() && !comes_with_an_input()
+    let is_left_to_the_loader =
+        || link.is_fatal(symbol) || !symbol.from.artifact.is_shared() && was_meant_to_resolve();
+    link.rejects(symbol) || is_left_to_the_loader() && !comes_with_an_input()
 }
 
 /// The NVIDIA library of `symbol`, if it is absent or misplaced and nothing unseen could stand in.
@@ -135,13 +136,13 @@ fn lacking_library(link: &HostLink, symbol: &Undefined) -> Option<&'static Libra
     (is_lacking && library.name != "culibos").then_some(library)
 }
 
-/// The input that defines `symbol` too early, if it is the project's own and holds device code.
+/// The input that defines `symbol` too early, if it is the project's own, and it or its user holds
+/// device code.
 fn passed_own_library(link: &HostLink, symbol: &Undefined) -> Option<usize> {
     let provider = symbol.passed_provider.filter(|_| link.is_complete())?;
-    let input = &link.inputs[provider];
-    let has_device_code =
-        input.artifact()?.with_members().any(|member| !member.containers.is_empty());
-    (input.library().is_none() && has_device_code).then_some(provider)
+    let input = Some(&link.inputs[provider]).filter(|input| input.library().is_none())?;
+    let mut involved = input.artifact()?.with_members().chain([symbol.from.artifact]);
+    involved.any(|file| !file.containers.is_empty()).then_some(provider)
 }
 
 fn misplaced(link: &HostLink, provider: usize, symbols: &[&Undefined]) -> Finding {
