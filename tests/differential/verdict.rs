@@ -80,7 +80,9 @@ impl Verdict {
 /// What `nm` lists for the project's files.
 struct Symbols {
     in_libraries: String,
+    in_archives: String,
     in_slim_lto: String,
+    hidden_references: String,
 }
 
 impl Symbols {
@@ -88,6 +90,8 @@ impl Symbols {
         let slim = "for object in *.o; do ! grep -q __gnu_lto_slim $object || gcc-nm $object; done";
         Self {
             in_libraries: shell(directory, "gcc-nm -g --defined-only libpart*").stdout,
+            in_archives: shell(directory, "gcc-nm -g --defined-only libpart*.a").stdout,
+            hidden_references: shell(directory, "readelf -sW *.o | grep 'HIDDEN *UND'").stdout,
             in_slim_lto: shell(directory, slim).stdout,
         }
     }
@@ -120,6 +124,10 @@ fn host_cause(line: &str, symbols: &Symbols) -> Option<&'static str> {
         name.starts_with("__cudaRegisterLinkedBinary") || name.starts_with("__fatbinwrap");
     Some(match name {
         _ if name.starts_with("culibos") => "unresolved-culibos",
+        // No order lets a shared library satisfy a hidden reference.
+        _ if !is_module && is_in(&symbols.hidden_references) && !is_in(&symbols.in_archives) => {
+            "local-kernel-stub"
+        }
         _ if is_in(&symbols.in_libraries) || name.contains("cuda_device_runtime") => {
             "static-link-order"
         }
