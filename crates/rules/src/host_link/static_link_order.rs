@@ -2,7 +2,7 @@ use std::collections::BTreeMap;
 
 use nvscan_model::groups::{HostLink, Undefined};
 use nvscan_model::tables::{self, Library};
-use nvscan_model::{Finding, Fix, Level, Supplied, Tool};
+use nvscan_model::{Finding, Fix, Level, Linker, Supplied, Tool};
 
 use super::{missing_library, undefined, unfound_library};
 use crate::engine::{Context, Outcome};
@@ -113,9 +113,14 @@ fn matters(link: &HostLink, symbol: &Undefined) -> bool {
             shared.flat_map(|host| &host.needed).filter_map(|name| tables::library_of_file(name));
         loaded.any(|library| tables::library_of_symbol(symbol.name) == Some(library))
     };
-    let is_left_to_the_loader =
-        || link.is_fatal(symbol) || !symbol.from.artifact.is_shared() && was_meant_to_resolve();
-    link.rejects(symbol) || is_left_to_the_loader() && !comes_with_an_input()
+    let is_a_fault =
+        link.is_fatal(symbol) || !symbol.from.artifact.is_shared() && was_meant_to_resolve();
+    // GNU ld, like the loader, lets one shared input use what another needs.
+    let may_be_lent = !link.rejects(symbol)
+        || link.options.linker == Linker::Bfd
+            && symbol.from.artifact.is_shared()
+            && symbol.hiding_provider.is_none();
+    is_a_fault && !(may_be_lent && comes_with_an_input())
 }
 
 /// The NVIDIA library of `symbol`, if it is absent or misplaced and nothing unseen could stand in.
