@@ -21,6 +21,7 @@ variant constant table "DECLARATION=__constant__ int table[4]"
 archive built/libsecond.a built/second.o
 
 nvcc 12.8 -c -arch=sm_80 src/fill.cu -o built/fill.o
+nvcc 12.8 -c -arch=sm_80 -Xcompiler=-flto src/fill.cu -o built/fill_lto.o
 cp built/fill.o built/copy.o
 archive built/libcopy.a built/copy.o
 gcc -c -Os -fno-ident src/main.c -o built/main.o

@@ -52,7 +52,8 @@ impl<'a> Programs<'a> {
         }
     }
 
-    /// Whether the compiler passes `--as-needed` unasked.
+    /// Whether the compiler passes `--as-needed` unasked. nvcc's is taken to: within nvcc's one
+    /// group, that only drops libraries that nothing uses.
     pub fn links_as_needed(&mut self, command: &Command) -> bool {
         let is_sanitized = command.words.iter().any(|word| word.starts_with("-fsanitize="));
         let has_spec = |program: &PathBuf| {
@@ -63,7 +64,7 @@ impl<'a> Programs<'a> {
             Some(program) if command.invocation.tool == Tool::Gcc && !is_sanitized => {
                 *self.as_needed.entry(program.clone()).or_insert_with_key(has_spec)
             }
-            _ => false,
+            _ => command.invocation.tool == Tool::Nvcc,
         }
     }
 }

@@ -12,7 +12,7 @@ use super::resolver::{Duplicate, Reference, Resolver};
 use super::{DeviceLink, REGISTRATION};
 use crate::tables::{self, Library};
 use crate::{
-    Artifact, Command, Format, HostCode, HostSymbol, InputName, LinkInput, Linker, Location,
+    Artifact, Command, Format, HostCode, HostSymbol, InputName, LinkInput, Linker, Location, Lto,
     OutputKind, Scan,
 };
 
@@ -106,11 +106,7 @@ impl<'a> HostLink<'a> {
         let undefined = undefined_in(&resolver);
         let looked_at = resolver.shared.iter().filter(|_| !command.inputs.unfound.is_empty());
         let left_to_unfound = looked_at.flat_map(|&library| left_by(library, &resolver)).collect();
-        let duplicates = match options.linker {
-            _ if options.allows_duplicates => Vec::new(),
-            Linker::Mold if options.collects_sections => live_duplicates(&resolver, options),
-            _ => resolver.duplicates.clone(),
-        };
+        let duplicates = rejected_duplicates(&resolver, options);
         let objects = resolver.objects;
 
         let mut likely_undefined = Vec::new();
@@ -197,6 +193,21 @@ impl<'a> HostLink<'a> {
             input => input.label(),
         }
     }
+}
+
+fn rejected_duplicates<'a>(resolver: &Resolver<'a, '_>, options: &Options) -> Vec<Duplicate<'a>> {
+    let mut duplicates = match options.linker {
+        _ if options.allows_duplicates => Vec::new(),
+        Linker::Mold if options.collects_sections => live_duplicates(resolver, options),
+        _ => resolver.duplicates.clone(),
+    };
+    // lld does not read GCC's IR, and mold lets an earlier definition replace one there.
+    duplicates.retain(|(_, [earlier, later])| match options.linker {
+        Linker::Lld => earlier.host.lto == Lto::No && later.host.lto == Lto::No,
+        Linker::Mold => later.host.lto == Lto::No,
+        Linker::Bfd | Linker::Gold => true,
+    });
+    duplicates
 }
 
 fn is_own_file(input: &LinkInput) -> bool {

@@ -202,7 +202,11 @@ impl<'a, 'c> Resolver<'a, 'c> {
 
     fn offer(&self, input: usize, reference: &Reference) -> Option<&'a Artifact> {
         let provider = self.catalogue.provider(self.inputs[input].artifact()?, reference.name)?;
-        (!(reference.hidden && provider.is_shared())).then_some(provider)
+        // mold does not keep an `--as-needed` library for the sake of another.
+        let is_dropped = self.options.linker == Linker::Mold
+            && self.inputs[input].input.as_needed == Some(true)
+            && reference.from.is_some_and(|from| from.artifact.is_shared());
+        (!(provider.is_shared() && (reference.hidden || is_dropped))).then_some(provider)
     }
 
     fn take(&mut self, input: usize, artifact: &'a Artifact) {
