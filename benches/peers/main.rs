@@ -31,7 +31,7 @@ const LIBRARIES: [(&str, &[(Wheel, &str)]); 2] = [
         &[
             (Wheel("nvidia-cusolver-cu12==11.7.3.90"), "libcusolver.so"),
             (Wheel("nvidia-cudnn-cu12==9.10.2.21"), "libcudnn_engines_precompiled.so"),
-            (Wheel("nvidia-cusparselt-cu12==0.7.1"), "libcusparseLt.so"),
+            (Wheel("cutensor-cu12==2.9.0"), "libcutensor.so"),
         ],
     ),
 ];

@@ -7,7 +7,8 @@ use std::time::Instant;
 
 use wait4::Wait4;
 
-/// After one run that warms the cache, a command runs for at least this long in all.
+/// After one run that warms the cache, a command runs at least this often, and this long in all.
+const MIN_RUNS: usize = 3;
 const MIN_SECONDS: f64 = 1.0;
 
 #[derive(Debug, Clone, Copy)]
@@ -17,7 +18,8 @@ pub struct Cost {
     pub peak_mib: u64,
 }
 
-/// The median run. The output is discarded, and the command must succeed.
+/// The fastest run, since a peer's slower ones would flatter nvscan.
+/// The output is discarded, and the command must succeed.
 pub fn measure(program: &Path, arguments: impl Iterator<Item = PathBuf>) -> Cost {
     let mut command = Command::new(program);
     command.args(arguments).stdout(Stdio::null()).stderr(Stdio::null());
@@ -30,11 +32,10 @@ pub fn measure(program: &Path, arguments: impl Iterator<Item = PathBuf>) -> Cost
     };
     once();
     let mut runs = vec![once()];
-    while runs.iter().map(|run| run.seconds).sum::<f64>() < MIN_SECONDS {
+    while runs.len() < MIN_RUNS || runs.iter().map(|run| run.seconds).sum::<f64>() < MIN_SECONDS {
         runs.push(once());
     }
-    runs.sort_by(|a, b| a.seconds.total_cmp(&b.seconds));
-    runs[runs.len() / 2]
+    runs.into_iter().min_by(|a, b| a.seconds.total_cmp(&b.seconds)).unwrap()
 }
 
 pub fn geometric_mean(values: Vec<f64>) -> f64 {

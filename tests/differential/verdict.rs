@@ -53,13 +53,15 @@ impl Verdict {
     pub fn of(directory: &Path, command: &str) -> Self {
         let run = shell(directory, command);
         let mut log = run.log();
+        if run.succeeded() && command.ends_with("-o out") {
+            log += &shell(directory, LOAD).log();
+        }
         let outcome = if !run.succeeded() {
             Outcome::Fails
         } else if log.contains("SM Arch") {
             Outcome::DropsCode
-        } else if command.ends_with("-o out") {
-            log = shell(directory, LOAD).log();
-            if log.contains("undefined symbol") { Outcome::DoesNotLoad } else { Outcome::Sound }
+        } else if log.contains("undefined symbol") {
+            Outcome::DoesNotLoad
         } else {
             Outcome::Sound
         };
