@@ -36,9 +36,10 @@ libraries. And GNU ld must find what a shared input needs in turn, but does not 
     fix: "Put each library after everything that needs it. The finding gives the arguments to add.",
     reports: "\
 An error if the link leaves a symbol of an NVIDIA library undefined, or one that an earlier
-library defines, where it or its user has device code. A shared library may leave symbols to the program that loads it,
-so there it is a warning, and only if the provider is on the line or a static NVIDIA library needs
-it. It is also a warning if a misplaced library matters only to objects that are not built yet.
+library defines, where it or its user has device code. A shared library may leave symbols to the
+program that loads it, so there it is a warning, and only if the provider is on the line or a static
+NVIDIA library needs it. It is also a warning if a misplaced library matters only to objects that
+are not built yet.
 
 A library that a shared input needs, and that GNU ld would not find, is an error for `nvscan link`.
 For a recorded command whose program is not built it is a warning, since its environment is not known.",
