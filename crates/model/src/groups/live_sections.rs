@@ -41,12 +41,10 @@ pub fn live_duplicates<'a>(resolver: &Resolver<'a, '_>, options: &Options) -> Ve
 /// Whether a rule could report `name`. The rest is mostly the C and C++ runtimes, which are not
 /// read, and is not worth tracing through sections.
 fn may_concern_cuda(name: &str) -> bool {
-    const STANDARD: [&str; 9] =
-        ["_ZNS", "_ZNKS", "_ZS", "_ZT", "_ZGTt", "_Zn", "_Zd", "_ZN9__gnu", "_ZN10__cxx"];
     name.trim_start_matches('_').starts_with("cu")
         || name.starts_with(FATBIN_WRAPPER)
         || tables::library_of_symbol(name).is_some()
-        || name.starts_with("_Z") && !STANDARD.iter().any(|prefix| name.starts_with(prefix))
+        || name.starts_with("_Z") && !tables::is_cpp_runtime_symbol(name)
 }
 
 /// What exported names, requested names and start-up code keep.

@@ -82,3 +82,10 @@ pub fn is_system_library(file: &str) -> bool {
         .and_then(|name| name.split('.').next());
     file.starts_with("ld-linux") || stem.is_some_and(|stem| NAMES.contains(&stem))
 }
+
+/// Whether the C++ runtime, which compilers add to a link unasked, may define `symbol`.
+pub fn is_cpp_runtime_symbol(symbol: &str) -> bool {
+    const PREFIXES: [&str; 9] =
+        ["_ZNS", "_ZNKS", "_ZS", "_ZT", "_ZGTt", "_Zn", "_Zd", "_ZN9__gnu", "_ZN10__cxx"];
+    PREFIXES.iter().any(|prefix| symbol.starts_with(prefix))
+}

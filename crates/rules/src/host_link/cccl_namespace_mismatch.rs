@@ -34,7 +34,7 @@ shared library, a warning. Different namespaces side by side are the intended st
     check,
 };
 
-fn mentions_cccl(symbol: &str) -> bool {
+pub fn mentions_cccl(symbol: &str) -> bool {
     symbol.contains("6thrust") || symbol.contains("3cub")
 }
 

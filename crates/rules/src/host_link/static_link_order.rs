@@ -4,6 +4,7 @@ use nvscan_model::groups::{HostLink, Undefined};
 use nvscan_model::tables::{self, Library};
 use nvscan_model::{Finding, Fix, Level, Linker, Supplied, Tool};
 
+use super::cccl_namespace_mismatch::mentions_cccl;
 use super::{missing_library, undefined, unfound_library};
 use crate::engine::{Context, Outcome};
 use crate::phrases::advice;
@@ -36,7 +37,7 @@ libraries. And GNU ld must find what a shared input needs in turn, but does not 
     fix: "Put each library after everything that needs it. The finding gives the arguments to add.",
     reports: "\
 An error if the link leaves a symbol of an NVIDIA library undefined, or one that an earlier
-library defines, where it or its user has device code. A shared library may leave symbols to the
+library with device code or Thrust types defines. A shared library may leave symbols to the
 program that loads it, so there it is a warning, and only if the provider is on the line or a static
 NVIDIA library needs it. It is also a warning if a misplaced library matters only to objects that
 are not built yet.
@@ -142,13 +143,15 @@ fn lacking_library(link: &HostLink, symbol: &Undefined) -> Option<&'static Libra
     (is_lacking && library.name != "culibos").then_some(library)
 }
 
-/// The input that defines `symbol` too early, if it is the project's own, and it or its user holds
-/// device code.
+/// The input that defines `symbol` too early, if it is the project's own, and holds device code or
+/// a function with Thrust or CUB types.
 fn passed_own_library(link: &HostLink, symbol: &Undefined) -> Option<usize> {
     let provider = symbol.passed_provider.filter(|_| link.is_complete())?;
     let input = Some(&link.inputs[provider]).filter(|input| input.library().is_none())?;
-    let mut involved = input.artifact()?.with_members().chain([symbol.from.artifact]);
-    involved.any(|file| !file.containers.is_empty()).then_some(provider)
+    let has_device_code =
+        input.artifact()?.with_members().any(|member| !member.containers.is_empty());
+    let concerns_cuda = has_device_code || mentions_cccl(symbol.name);
+    (concerns_cuda && !tables::is_cpp_runtime_symbol(symbol.name)).then_some(provider)
 }
 
 fn misplaced(link: &HostLink, provider: usize, symbols: &[&Undefined]) -> Finding {
