@@ -60,7 +60,7 @@ fn the_workflows_pass_actionlint() {
 fn nvscan_runs_when_installed_from_a_wheel_or_a_git_url() {
     let scratch = tempfile::tempdir().unwrap();
     let script = format!(
-        r#"export CARGO_TARGET_DIR=$NVSCAN_CACHE/install-target
+        r#"export CARGO_TARGET_DIR=$PWD/target
         mkdir source
         git -C {0} ls-files -z | tar -C {0} --null -T - -c | tar -C source -x
         git -C source init -q && git -C source add -Af
