@@ -94,7 +94,7 @@ fn confirm_edited(edit: impl Fn(&str, &Path) -> String) -> Value {
     );
 
     let before = shell(scratch.path(), "find . | sort").stdout;
-    let path = format!(".:{}:{}", tree.display(), std::env::var("PATH").unwrap());
+    let path = format!(".:{}:{}", tree.display(), common::search_path());
     let mut report = Run::of(
         Command::new(NVSCAN)
             .current_dir(&tree)
@@ -187,7 +187,7 @@ fn misbehaving_toolkit(action: &str) -> TempDir {
 }
 
 fn confirm_with(toolkit: &Path, timeout: &str) -> Command {
-    let mut command = Command::new(NVSCAN);
+    let mut command = common::command();
     command.current_dir(corpus()).env("TMPDIR", toolkit.join("tmp")).args([
         "--confirm",
         "--format=json",

@@ -71,15 +71,38 @@ impl Run {
     }
 }
 
+/// This process's `PATH`, and then a folder in which the C compiler stands in for `c++` and `g++`.
+/// The fixtures name those but hold only C, and a machine with Rust may have only `cc`.
+pub fn search_path() -> String {
+    let path = std::env::var("PATH").unwrap();
+    let find = |name| std::env::split_paths(&path).map(|it| it.join(name)).find(|it| it.exists());
+    if find("g++").is_some() {
+        return path;
+    }
+    let stand_ins = cache().join("stand-ins");
+    std::fs::create_dir_all(&stand_ins).unwrap();
+    for name in ["c++", "g++"] {
+        // Another test may have made it.
+        _ = std::os::unix::fs::symlink(find("cc").unwrap(), stand_ins.join(name));
+    }
+    format!("{path}:{}", stand_ins.display())
+}
+
+/// The binary under test.
+pub fn command() -> Command {
+    let mut command = Command::new(NVSCAN);
+    command.env("PATH", search_path());
+    command
+}
+
 pub fn nvscan(directory: &Path, arguments: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Run {
-    Run::of(Command::new(NVSCAN).current_dir(directory).args(arguments))
+    Run::of(command().current_dir(directory).args(arguments))
 }
 
 /// The JSON report of a run of nvscan.
 #[track_caller]
 pub fn report(directory: &Path, arguments: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Value {
-    Run::of(Command::new(NVSCAN).current_dir(directory).args(["--format", "json"]).args(arguments))
-        .json()
+    Run::of(command().current_dir(directory).args(["--format", "json"]).args(arguments)).json()
 }
 
 /// Each finding of a report as "error unresolved-culibos".
@@ -93,10 +116,8 @@ pub fn findings(report: &Value) -> Vec<String> {
 /// Runs a bash script. The binary under test and the installed CMake are on its `PATH`.
 pub fn shell(directory: &Path, script: &str) -> Run {
     let first = [Path::new(NVSCAN).parent().unwrap().to_owned(), cache().join("tools/bin")];
-    let path = std::env::join_paths(
-        first.into_iter().chain(std::env::split_paths(&std::env::var_os("PATH").unwrap())),
-    )
-    .unwrap();
+    let path = std::env::join_paths(first.into_iter().chain(std::env::split_paths(&search_path())))
+        .unwrap();
     let mut command = Command::new("bash");
     Run::of(
         command
