@@ -55,9 +55,9 @@ fn is_decided_by_search(command: &Command, link: &HostLink) -> bool {
     (link.linker, link.output_kind) == (Linker::Bfd, OutputKind::Executable)
         && !link.trusts_libraries
         && matches!(command.invocation.tool, Tool::Gcc | Tool::Clang | Tool::Linker(_))
-        && command.program.as_ref().is_some_and(is_binary)
         && !command.words.iter().any(changes_search)
         && (command.typed || !output.exists())
+        && command.program.as_ref().is_some_and(is_binary)
 }
 
 fn directories(command: &Command, link: &HostLink, shared: &[(&Path, &HostCode)]) -> Vec<PathBuf> {

@@ -136,7 +136,8 @@ impl Container {
     /// Whether it may have a kernel. Every file that nvcc compiles or links gets a container, so
     /// many have none. One too large to be empty is not opened.
     pub fn may_have_kernels(&self) -> bool {
-        !self.lacks_kernels(16 << 10)
+        const LARGEST_EMPTY_IMAGE: u64 = 16 << 10;
+        !self.lacks_kernels(LARGEST_EMPTY_IMAGE)
     }
 
     /// Whether it is known to have none, from an image of at most `limit` bytes.

@@ -244,8 +244,7 @@ fn unresolved<'a>(
             inputs.iter().rposition(|input| input.artifact().is_some_and(defines));
         // Those of NVIDIA do not define the project's own names.
         let is_own = passed_provider.is_some_and(|input| inputs[input].library().is_none())
-            && tables::library_of_symbol(name).is_none()
-            && tables::first_release_of_driver_symbol(name).is_none();
+            && tables::library_or_driver_of_symbol(name).is_none();
         let is_known = |name: &String| {
             tables::is_system_library(name) || is_own && tables::library_of_file(name).is_some()
         };

@@ -70,6 +70,14 @@ pub fn library_of_symbol(symbol: &str) -> Option<&'static Library> {
         .map(|(_, library)| library)
 }
 
+/// Likewise, or the driver for one of its functions, which have no namespace of their own.
+pub fn library_or_driver_of_symbol(symbol: &str) -> Option<&'static Library> {
+    match super::first_release_of_driver_symbol(symbol) {
+        Some(_) => library("cuda"),
+        None => library_of_symbol(symbol),
+    }
+}
+
 /// Whether `file` belongs to the C or C++ runtime, and so has nothing to do with CUDA.
 pub fn is_system_library(file: &str) -> bool {
     const NAMES: [&str; 17] = [

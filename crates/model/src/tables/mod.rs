@@ -9,6 +9,7 @@ mod symbols;
 pub use gpus::{Gpu, gpu, gpus, parse_gpus};
 pub use libraries::{
     Library, is_cpp_runtime_symbol, is_system_library, library, library_of_file, library_of_symbol,
+    library_or_driver_of_symbol,
 };
 pub use releases::{
     Major, Release, first_release_with_ptx, first_release_with_zstd, major, release, releases,

@@ -2,7 +2,7 @@ use std::collections::BTreeMap;
 
 use nvscan_model::groups::{HostLink, Undefined};
 use nvscan_model::tables::{self, Library};
-use nvscan_model::{Finding, Fix, Level, Linker, Supplied, Tool};
+use nvscan_model::{Finding, Fix, Level, Linker, Supplied};
 
 use super::cccl_namespace_mismatch::mentions_cccl;
 use super::{missing_library, undefined, unfound_library};
@@ -32,8 +32,8 @@ nvJitLink, a device link that uses dynamic parallelism needs cudadevrt, and all 
 nvcc adds the runtime and puts everything in one group; the host compiler does neither. GNU ld and
 gold search an archive only where it stands, and GNU ld with `--as-needed` forgets a shared
 library that nothing has used yet. The static runtime also hides its symbols, so a program that
-links it does not supply them to its shared
-libraries. And GNU ld must find what a shared input needs in turn, but does not look in `-L` folders.",
+links it does not supply them to its shared libraries. And GNU ld must find what a shared input needs
+in turn, but does not look in `-L` folders.",
     fix: "Put each library after everything that needs it. The finding gives the arguments to add.",
     reports: "\
 An error if the link leaves a symbol of an NVIDIA library undefined, or one that an earlier
@@ -174,8 +174,8 @@ fn misplaced(link: &HostLink, provider: usize, symbols: &[&Undefined]) -> Findin
 
 /// The command with all its inputs in one group.
 fn in_one_group(link: &HostLink) -> Fix {
-    let prefix = if matches!(link.command.invocation.tool, Tool::Linker(_)) { "" } else { "-Wl," };
-    let [start, end] = ["--start-group", "--end-group"].map(|option| format!("{prefix}{option}"));
+    let [start, end] =
+        ["--start-group", "--end-group"].map(|option| fixes::for_linker(link.command, option));
     let mut words = link.command.words.clone();
     words.retain(|word| *word != start && *word != end);
     words.insert(1, start);

@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 use nvscan_model::groups::HostLink;
-use nvscan_model::{Finding, Level, Tool, Unfound, tables};
+use nvscan_model::{Finding, Level, Unfound, tables};
 
 use super::undefined;
 use crate::fixes;
@@ -11,10 +11,7 @@ use crate::phrases::advice;
 pub fn finding(link: &HostLink, unfound: &Unfound) -> Option<Finding> {
     let Unfound { name, unsearched } = unfound;
     let library = tables::library_of_file(name).filter(|library| !link.may_have(library))?;
-    let is_its = |symbol: &str| match &*library.name {
-        "cuda" => tables::first_release_of_driver_symbol(symbol).is_some(),
-        _ => tables::library_of_symbol(symbol) == Some(library),
-    };
+    let is_its = |symbol| tables::library_or_driver_of_symbol(symbol) == Some(library);
     let symbols = (link.left_to_unfound.iter())
         .filter(|symbol| is_its(symbol.name) && symbol.from.host.needed.contains(name))
         .collect_vec();
@@ -29,9 +26,9 @@ pub fn finding(link: &HostLink, unfound: &Unfound) -> Option<Finding> {
         "{} needs {name}, which is not on the link line or a run path{condition}",
         link.inputs[user].label()
     );
-    let prefix = if matches!(link.command.invocation.tool, Tool::Linker(_)) { "" } else { "-Wl," };
-    let option =
-        unsearched.as_ref().map(|folder| format!("{prefix}-rpath-link={}", folder.display()));
+    let option = (unsearched.as_ref()).map(|folder| {
+        fixes::for_linker(link.command, &format!("-rpath-link={}", folder.display()))
+    });
     let stubs = if library.from_driver { "'s `stubs` folder" } else { "'s libraries" };
     let plain = match &option {
         Some(option) => format!("add `{option}`; GNU ld does not look in `-L` folders for it"),
