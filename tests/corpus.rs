@@ -2,7 +2,7 @@
 
 mod common;
 
-use common::{cases, corpus};
+use common::{cases, corpus, nvscan, repository};
 
 #[test]
 fn every_case_gives_its_expected_findings() {
@@ -10,6 +10,31 @@ fn every_case_gives_its_expected_findings() {
     cases::assert_none(
         all.filter(|case| !case.real_only).filter_map(|case| case.mismatch(&case.report(&[]))),
     );
+}
+
+/// `INSTA_UPDATE=always cargo test --test corpus` accepts a change; review it with `git diff`.
+#[test]
+fn every_case_prints_its_snapshot() {
+    for folder in cases::folders(&corpus()) {
+        let committed = cases::decidable(&folder).into_iter().filter(|case| !case.real_only);
+        let reports: String = committed
+            .map(|case| {
+                format!("## {}\n\n{}\n", case.name, nvscan(&folder, case.arguments()).log())
+            })
+            .collect();
+        // Which modules are listed as not checked depends on the `llvm` feature.
+        let reports: String = reports
+            .replace(repository().to_str().unwrap(), "<repository>")
+            .split_inclusive('\n')
+            .filter(|line| !line.contains("unsupported-nvvm-ir is not checked"))
+            .collect();
+        if !reports.is_empty() {
+            let rule = folder.file_name().unwrap().to_str().unwrap();
+            insta::with_settings!({ omit_expression => true, prepend_module_to_snapshot => false }, {
+                insta::assert_snapshot!(rule, reports);
+            });
+        }
+    }
 }
 
 #[test]
