@@ -25,11 +25,11 @@ fn the_index_lists_every_rule() {
 }
 
 #[test]
-fn the_configuration_schema_is_current() {
-    assert_current(
-        "docs/schemas/nvscan.json",
-        &nvscan(&repository(), ["generate", "config-schema"]).expect_success().stdout,
-    );
+fn the_schemas_are_current() {
+    for (file, what) in [("nvscan", "config-schema"), ("report", "report-schema")] {
+        let schema = nvscan(&repository(), ["generate", what]).expect_success().stdout;
+        assert_current(&format!("docs/schemas/{file}.json"), &schema);
+    }
 }
 
 #[test]

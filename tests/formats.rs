@@ -15,8 +15,16 @@ use tempfile::TempDir;
 
 const FAILING: &str = "corpus/unresolved-culibos/failing";
 
-static REPORT: LazyLock<Validator> =
-    LazyLock::new(|| validator(&repository().join("docs/schemas/report.json")));
+/// Today's schema, and that of the first release, which is never regenerated.
+static REPORT: LazyLock<Validator> = LazyLock::new(|| {
+    let [today, released] =
+        ["docs/schemas/report.json", "tests/data/report-1.schema.json"].map(|path| {
+            let mut schema = read_json(&repository().join(path));
+            schema["$id"] = format!("urn:{path}").into();
+            schema
+        });
+    jsonschema::validator_for(&serde_json::json!({"allOf": [today, released]})).unwrap()
+});
 
 /// The OASIS schema, which the `serde-sarif` crate ships.
 static SARIF: LazyLock<Validator> = LazyLock::new(|| {

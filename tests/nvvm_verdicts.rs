@@ -4,13 +4,11 @@ mod common;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::io::Read;
-use std::process::Command;
+use std::path::Path;
 
 use common::{NVSCAN, corpus, write};
 use itertools::Itertools;
-use nvscan_model::ir::EXAMINE_SUBCOMMAND;
 use nvscan_model::{Arch, Scan, Targets, Version};
-use rayon::prelude::*;
 
 const TARGETS: [u32; 2] = [90, 100];
 
@@ -115,17 +113,7 @@ fn scan(cases: &[(String, Body)], ir_major: u32) -> Scan {
         }
     }
     let scan = nvscan_collect::scan(&[folder.path().to_owned()], Default::default());
-    // A module would run the current program, which here is this test.
-    if cfg!(feature = "llvm") {
-        scan.files.par_iter().flat_map_iter(|file| &file.ir).for_each(|module| {
-            let mut child = Command::new(NVSCAN);
-            child.arg(EXAMINE_SUBCOMMAND);
-            module
-                .examined
-                .set(module.stored.read(|bytes| nvscan_llvm::ask(child, bytes)).unwrap())
-                .unwrap();
-        });
-    }
+    nvscan_collect::examine_ir(&scan, Some(Path::new(NVSCAN)), |_| true);
     scan
 }
 
@@ -146,7 +134,7 @@ fn assert_differs_only_on(group: &str, cases: &[(String, Body)], exceptions: &[&
             .collect();
         for file in &scan.files {
             let (name, _) = &cases[file.origin.file_name().parse::<usize>().unwrap()];
-            let acceptance = file.ir[0].acceptance(false).unwrap();
+            let acceptance = nvscan_simulate::libnvvm::acceptance(&file.ir[0], false).unwrap();
             let accepting =
                 if sm < 100 { acceptance.before_blackwell } else { acceptance.blackwell };
             let is_quiet = !reported.contains(&file.origin);

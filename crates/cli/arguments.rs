@@ -2,7 +2,8 @@
 
 use std::path::PathBuf;
 
-use crate::settings::Settings;
+use nvscan::KernelOrder;
+use nvscan::settings::Settings;
 
 /// The linter for compiled CUDA: says what will fail in a build or a package, why, and how to
 /// fix it.
@@ -20,14 +21,14 @@ pub struct Arguments {
     pub command: Option<Command>,
 
     #[command(flatten)]
+    pub settings: Settings,
+
+    #[command(flatten)]
     pub options: Options,
 }
 
 #[derive(Debug, clap::Args)]
 pub struct Options {
-    #[command(flatten)]
-    pub settings: Settings,
-
     /// Record the current findings in FILE, for --baseline
     #[arg(long, global = true, value_name = "FILE")]
     pub write_baseline: Option<PathBuf>,
@@ -59,7 +60,7 @@ pub enum Command {
     },
 
     /// Show the device code inside, and the GPUs and drivers that it runs on
-    Inspect(crate::inspect::Arguments),
+    Inspect(Inspect),
 
     /// Show what a release changed; exit 1 on a lost GPU or a raised driver floor
     Diff {
@@ -76,7 +77,7 @@ pub enum Command {
         text: Vec<String>,
     },
 
-    /// Print shell completions, the man page or the configuration's JSON schema
+    /// Print shell completions, the man page or a JSON schema
     Generate {
         #[command(subcommand)]
         what: Generated,
@@ -91,4 +92,56 @@ pub enum Generated {
     Man,
     /// The JSON schema of nvscan.toml
     ConfigSchema,
+    /// The JSON schema of `--format json`
+    ReportSchema,
+}
+
+#[derive(Debug, clap::Args)]
+pub struct Inspect {
+    /// Files, trees or packages
+    #[arg(required = true, value_name = "PATH")]
+    pub paths: Vec<PathBuf>,
+
+    /// List kernels with their size and resources, grouped by template
+    #[arg(long)]
+    pub kernels: bool,
+
+    /// What to sort kernels by
+    #[arg(long, value_name = "KEY", default_value = "size", requires = "kernels")]
+    pub sort: Sort,
+
+    /// List only kernels whose demangled name contains TEXT
+    #[arg(long, value_name = "TEXT", requires = "kernels")]
+    pub filter: Option<String>,
+
+    /// How many templates to list [default: 25; in JSON, all]
+    #[arg(long, value_name = "N", requires = "kernels")]
+    pub top: Option<usize>,
+
+    /// Write every cubin and PTX module into DIR
+    #[arg(long, value_name = "DIR")]
+    pub extract: Option<PathBuf>,
+}
+
+#[derive(Debug, Clone, Copy, clap::ValueEnum)]
+pub enum Sort {
+    Size,
+    Registers,
+    Shared,
+    Stack,
+    Copies,
+    Name,
+}
+
+impl From<Sort> for KernelOrder {
+    fn from(sort: Sort) -> Self {
+        match sort {
+            Sort::Size => Self::Size,
+            Sort::Registers => Self::Registers,
+            Sort::Shared => Self::Shared,
+            Sort::Stack => Self::Stack,
+            Sort::Copies => Self::Copies,
+            Sort::Name => Self::Name,
+        }
+    }
 }

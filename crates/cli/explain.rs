@@ -4,9 +4,10 @@ use std::io::{IsTerminal, Read};
 
 use anyhow::{Result, bail};
 use itertools::Itertools;
+use nvscan::settings::RuleId;
 
-use crate::settings::RuleId;
-use crate::{Exit, output};
+use crate::exit::Exit;
+use crate::output;
 
 /// How much of a piped log is read: 256 MiB.
 const MAX_INPUT_BYTES: u64 = 256 << 20;

@@ -7,13 +7,13 @@ use std::path::Path;
 use std::sync::Mutex;
 
 use anyhow::{Context, Result, anyhow};
+use nvscan::Config;
 use nvscan_collect::cause;
 use nvscan_model::Skipped;
 use nvscan_report::plain;
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM, SIGXFSZ};
 
-use crate::Exit;
-use crate::config::Config;
+use crate::exit::Exit;
 
 /// Held while a temporary file exists beside its target.
 static WRITING: Mutex<()> = Mutex::new(());

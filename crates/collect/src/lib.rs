@@ -2,6 +2,7 @@
 //! files, and it runs and loads nothing from them.
 
 mod build;
+mod examine;
 mod expansion;
 mod file;
 mod harvest;
@@ -23,6 +24,7 @@ use nvscan_model::{Origin, Scan, Skipped, Toolkit, contain_panic};
 use rayon::prelude::*;
 
 pub use crate::build::programs::on_path;
+pub use crate::examine::examine_ir;
 pub use crate::file::{cause, read_text};
 use crate::harvest::Harvest;
 pub use crate::mapping::shrunken_files;
@@ -48,7 +50,7 @@ impl Default for Options<'_> {
 
 /// Reads files and trees. No payload is opened yet.
 pub fn scan(roots: &[PathBuf], options: Options) -> Scan {
-    let mut scan = Scan::default();
+    let mut scan = Scan { roots: roots.to_vec(), ..Scan::default() };
     let paths = Paths::new(roots);
     let entries = walk::entries(roots, &paths, options.excludes, &mut scan);
 

@@ -130,12 +130,13 @@ fn libnvvm_in(directory: &Path) -> Option<PathBuf> {
 /// The release that the tools print for `--version`, or that the toolkit's own files state.
 fn version(bin: &Path) -> Option<Version> {
     let mut tools = ["nvlink", "nvcc", "ptxas"].into_iter();
-    (tools.find_map(|tool| version_of_tool(&bin.join(tool))))
+    (tools.find_map(|tool| release_of(&bin.join(tool))))
         .or_else(|| version_of_manifest(&bin.join("../version.json")))
         .or_else(|| version_of_header(&bin.join("../include/cuda.h")))
 }
 
-fn version_of_tool(path: &Path) -> Option<Version> {
+/// The release in the banner that a tool prints for `--version`, and that libnvvm writes into PTX.
+pub fn release_of(path: &Path) -> Option<Version> {
     let bytes = file::read(path).ok()?;
     let strings = Elf::parse(&bytes).ok().and_then(|elf| Some(elf.section(".rodata")?.data));
     number_after(strings.unwrap_or(&bytes), "Cuda compilation tools, release ")?.parse().ok()

@@ -1,7 +1,7 @@
 //! Hands each kind of trial to its tool.
 
 use std::io;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use nvscan_model::{Arch, Experiment, Stored, Toolkit, Trial};
 
@@ -142,7 +142,8 @@ impl<'a> Lab<'a> {
     ) -> Result<Answer, String> {
         let (version, library) =
             self.toolkit(experiment, "libnvvm", |toolkit| toolkit.libnvvm.as_ref()?.found.clone())?;
-        let version = release_of(&library).or(version);
+        let own = nvscan_collect::toolkit::release_of(&library);
+        let version = own.map(|release| format!("CUDA {release}")).or(version);
         let arch = arch.map(|arch| format!("compute_{}", arch.number()));
         let environment = if supply_version { &[("NVVM_IR_VER_CHK", "0")][..] } else { &[] };
         let request =
@@ -167,19 +168,4 @@ impl<'a> Lab<'a> {
             ..Answer::default()
         })
     }
-}
-
-/// libnvvm's interface does not tell its release, but the banner that it writes into PTX does.
-fn release_of(library: &Path) -> Option<String> {
-    const BANNER: &str = "Cuda compilation tools, release ";
-    let bytes = std::fs::read(library).ok()?;
-    let number = |at: usize| {
-        str::from_utf8(bytes[at + BANNER.len()..].split(|byte| b",\0".contains(byte)).next()?)
-            .ok()?
-            .parse::<nvscan_model::Version>()
-            .ok()
-    };
-    memchr::memmem::find_iter(&bytes, BANNER)
-        .find_map(number)
-        .map(|release| format!("CUDA {release}"))
 }

@@ -64,6 +64,11 @@ impl<'a> Section<'a> {
         self.header.sh_flags(LE).0 & SHF_X86_64_LARGE != 0
     }
 
+    /// Whether nvcc fills it with fatbins, and nothing else.
+    pub fn holds_fatbins(&self) -> bool {
+        matches!(self.name, ".nv_fatbin" | "__nv_relfatbin")
+    }
+
     /// Whether it holds a program's own data, rather than code or the toolchain's tables.
     pub fn is_data(&self) -> bool {
         const TABLES: [&str; 7] =

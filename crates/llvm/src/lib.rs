@@ -17,6 +17,9 @@ pub use child::serve;
 pub use parent::ask;
 use serde::{Deserialize, Serialize};
 
+/// The hidden first argument that asks a program to `serve`.
+pub const ARGUMENT: &str = "__examine-ir";
+
 /// Whether this build has LLVM, and so `serve`.
 pub const AVAILABLE: bool = cfg!(feature = "llvm");
 

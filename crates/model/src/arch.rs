@@ -5,7 +5,8 @@ use std::fmt;
 use crate::Suffix;
 
 /// An architecture, real or virtual: `sm_90a` and `compute_90a` are the same one.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, schemars::JsonSchema)]
+#[schemars(with = "String", inline)]
 pub struct Arch {
     /// The compute capability times ten.
     pub sm: u32,

@@ -3,7 +3,10 @@
 use std::sync::Arc;
 
 use crate::ir::IrModule;
-use crate::{Container, DeviceSymbol, FileKind, HostCode, Image, Index, Location, Origin};
+use crate::{
+    Container, DeviceSymbol, FileKind, HostCode, Image, Index, Location, Lto, Origin, Placement,
+    REGISTRATION, RunPathEntry,
+};
 
 /// A recognised file, or a member of a static archive or a package.
 #[derive(Debug)]
@@ -68,10 +71,14 @@ impl Artifact {
         }
     }
 
-    /// This, and then its members that have been read.
+    /// Adds `container` under the next number.
+    pub fn add_container(&mut self, container: Container) {
+        self.containers.push(Container { number: self.containers.len() + 1, ..container });
+    }
+
+    /// This, and then its [`Self::members`].
     pub fn with_members(&self) -> impl Iterator<Item = &Self> + Clone {
-        let members = self.members.iter().map(|member| &**member);
-        [self].into_iter().chain(members).chain(self.index.iter().flat_map(Index::members))
+        [self].into_iter().chain(self.members.iter().map(|member| &**member))
     }
 
     /// Every image that this holds itself, with the container that holds it, if one does.
@@ -85,9 +92,7 @@ impl Artifact {
     /// The origin of one of [`Self::all_images`].
     pub fn origin_of(&self, container: Option<&Container>, image: &Image) -> Origin {
         match container {
-            Some(container) => {
-                self.origin.child(format!("fatbin {}", container.number)).child(image.label())
-            }
+            Some(container) => self.origin.child(container.label()).child(image.label()),
             None if self.format == Format::Image => self.origin.clone(),
             None => self.origin.child(format!("{} {}", image.kind, image.number)),
         }
@@ -122,17 +127,38 @@ impl Artifact {
     /// Where this file's own run path tells the loader to look for the library `name`.
     pub fn run_path_candidates(&self, name: &str) -> impl Iterator<Item = Origin> {
         let directories = self.host.iter().flat_map(|host| &host.run_path);
-        directories.filter_map(move |directory| {
-            match directory.strip_prefix("$ORIGIN").or_else(|| directory.strip_prefix("${ORIGIN}"))
-            {
-                Some(relative) => Some(self.origin.beside(format!(".{relative}/{name}"))),
-                // A package cannot know the machine, and a relative path depends on the process.
-                None if directory.starts_with('/') && self.origin.members.is_empty() => {
-                    Some(Origin::file(format!("{directory}/{name}")))
-                }
-                None => None,
+        directories.filter_map(move |directory| match RunPathEntry::parse(directory) {
+            RunPathEntry::FromOrigin(rest) => Some(self.origin.beside(format!(".{rest}/{name}"))),
+            RunPathEntry::Absolute(directory) if self.origin.members.is_empty() => {
+                Some(Origin::file(format!("{directory}/{name}")))
             }
+            // A package cannot know the machine, and a relative path depends on the process.
+            RunPathEntry::Absolute(_) | RunPathEntry::Relative(_) => None,
         })
+    }
+
+    /// Its containers that have this placement.
+    pub fn placed(&self, placement: Placement) -> impl Iterator<Item = &Container> + Clone {
+        self.containers.iter().filter(move |container| container.placement == placement)
+    }
+
+    /// The host symbols that it defines, and that start with `prefix`.
+    pub fn definitions_starting(&self, prefix: &'static str) -> impl Iterator<Item = &str> {
+        let names = self.host.iter().flat_map(HostCode::definitions);
+        names.filter(move |name| name.starts_with(prefix))
+    }
+
+    /// The ids of the modules of which this is a device link.
+    pub fn registered_modules(&self) -> impl Iterator<Item = &str> {
+        self.definitions_starting(REGISTRATION).map(|name| &name[REGISTRATION.len()..])
+    }
+
+    /// Whether this is, or holds, the output of `nvcc -dlink` for some module.
+    pub fn is_device_link(&self) -> bool {
+        // Host LTO leaves the fatbin as IR. Looking at the containers first saves reading symbols.
+        let is_ir = self.host.as_ref().is_some_and(|host| host.lto != Lto::No);
+        (is_ir || self.placed(Placement::DeviceLinked).next().is_some())
+            && self.registered_modules().next().is_some()
     }
 
     /// Its file's name without the versions and tags that follow the first dot, for fingerprints.

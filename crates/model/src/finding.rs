@@ -7,7 +7,17 @@ use std::path::PathBuf;
 use crate::{Confirmation, Experiment, Origin};
 
 #[derive(
-    Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize, serde::Deserialize,
+    Debug,
+    Clone,
+    Copy,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Hash,
+    serde::Serialize,
+    serde::Deserialize,
+    schemars::JsonSchema,
 )]
 #[serde(rename_all = "lowercase")]
 pub enum Level {
@@ -47,9 +57,10 @@ pub struct Finding {
 }
 
 /// Commands that replace a failing one.
-#[derive(Debug, Clone, serde::Serialize)]
+#[derive(Debug, Clone, serde::Serialize, schemars::JsonSchema)]
 pub struct Fix {
     #[serde(serialize_with = "lossy")]
+    #[schemars(with = "String")]
     pub directory: PathBuf,
     pub commands: Vec<Vec<String>>,
 }

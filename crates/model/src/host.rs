@@ -9,8 +9,12 @@ use memchr::memmem;
 use nvscan_elf::{Elf, Error};
 use rustc_hash::FxHashSet;
 
-use crate::groups::FATBIN_WRAPPER;
 use crate::{Binding, FileKind, Stored};
+
+/// An rdc object defines this, followed by its module id, and a device link refers to it.
+pub const FATBIN_WRAPPER: &str = "__fatbinwrap";
+/// An rdc object refers to this, followed by its module id, and a device link defines it.
+pub const REGISTRATION: &str = "__cudaRegisterLinkedBinary";
 
 /// An ELF object, program or shared library.
 #[derive(Debug)]
@@ -93,9 +97,7 @@ impl HostCode {
         let near =
             elf.sections().iter().filter(|section| section.is_allocated() && !section.is_large());
         let size_of = |fatbins_only: bool| {
-            let sections = near.clone().filter(|section| {
-                !fatbins_only || matches!(section.name, ".nv_fatbin" | "__nv_relfatbin")
-            });
+            let sections = near.clone().filter(|section| !fatbins_only || section.holds_fatbins());
             sections.map(|section| section.size()).fold(0, u64::saturating_add)
         };
         let run_path = dynamic.runpath.as_ref().or(dynamic.rpath.as_ref());
@@ -142,9 +144,27 @@ impl HostCode {
         self.symbols.get_or_init(|| SymbolTable::of(self.elf().and_then(|elf| elf.host_symbols())))
     }
 
-    /// Why the symbol table could not be read, if something has tried.
+    fn import_table(&self) -> &SymbolTable {
+        if self.kind == FileKind::Object {
+            return self.table();
+        }
+        self.imports.get_or_init(|| SymbolTable::of(self.elf().and_then(|elf| elf.imports())))
+    }
+
+    /// Why [`Self::symbols`] cannot be read.
     pub fn symbol_damage(&self) -> Option<&Error> {
-        [&self.symbols, &self.imports].into_iter().find_map(|table| table.get()?.damage.as_ref())
+        self.table().damage.as_ref()
+    }
+
+    /// Why [`Self::requirements`] cannot be read.
+    pub fn import_damage(&self) -> Option<&Error> {
+        self.import_table().damage.as_ref()
+    }
+
+    /// The name of every symbol, the local ones too.
+    pub fn all_names(&self) -> Vec<String> {
+        let symbols = self.elf().and_then(|elf| elf.symbols()).unwrap_or_default();
+        symbols.into_iter().map(|symbol| symbol.name.into_owned()).collect()
     }
 
     /// The names that it defines.
@@ -154,13 +174,10 @@ impl HostCode {
 
     /// The names that something else must define.
     pub fn requirements(&self) -> impl Iterator<Item = &str> {
-        let imports = || SymbolTable::of(self.elf().and_then(|elf| elf.imports()));
-        let table = if self.kind == FileKind::Object {
-            self.table()
-        } else {
-            self.imports.get_or_init(imports)
-        };
-        table.iter().filter(|symbol| !symbol.defined && !symbol.weak).map(|symbol| symbol.name)
+        self.import_table()
+            .iter()
+            .filter(|symbol| !symbol.defined && !symbol.weak)
+            .map(|symbol| symbol.name)
     }
 
     /// The mangled names that it registers with the CUDA runtime. They are strings in

@@ -6,20 +6,17 @@ use std::sync::OnceLock;
 
 use bytes::Bytes;
 use hashbrown::HashTable;
-use nvscan_elf::archive;
+use nvscan_elf::{Elf, archive};
 use rustc_hash::FxBuildHasher;
 
-use crate::Artifact;
-
-/// Reads the member at an offset.
-type Reader = Box<dyn Fn(u64) -> Artifact + Send + Sync>;
+use crate::{Artifact, Format, Origin, read};
 
 pub struct Index {
+    origin: Origin,
     bytes: Bytes,
     symbols: HashTable<Symbol>,
     /// Each by its offset in `bytes`.
     members: Vec<(u64, OnceLock<Artifact>)>,
-    read: Reader,
 }
 
 /// Kept small: the static cuBLASLt has over 300,000.
@@ -38,7 +35,7 @@ impl Symbol {
 
 impl Index {
     /// `None` if the archive has no sound index, or is cut short.
-    pub fn of(bytes: &Bytes, read: Reader) -> Option<Self> {
+    pub fn of(origin: &Origin, bytes: &Bytes) -> Option<Self> {
         let entries = archive::index(bytes)?;
         let hash = |symbol: &Symbol| FxBuildHasher.hash_one(symbol.name(bytes));
         let mut symbols = HashTable::with_capacity(entries.size_hint().0);
@@ -58,7 +55,7 @@ impl Index {
             symbols.entry(hash(&symbol), |known| known.name(bytes) == name, hash).or_insert(symbol);
         }
         archive::member_at(bytes, members.last()?.0).ok()?;
-        Some(Self { bytes: bytes.clone(), symbols, members, read })
+        Some(Self { origin: origin.clone(), bytes: bytes.clone(), symbols, members })
     }
 
     /// The first member that defines `name`.
@@ -67,16 +64,26 @@ impl Index {
         let is_it = |symbol: &Symbol| symbol.name(&self.bytes) == name;
         let symbol = self.symbols.find(FxBuildHasher.hash_one(name), is_it)?;
         let (offset, member) = &self.members[symbol.member as usize];
-        Some(member.get_or_init(|| (self.read)(*offset)))
+        Some(member.get_or_init(|| self.member_at(*offset)))
+    }
+
+    fn member_at(&self, offset: u64) -> Artifact {
+        let Ok(archive::Member { name, data: Some(data) }) =
+            archive::member_at(&self.bytes, offset)
+        else {
+            return Artifact::new(self.origin.clone(), Format::Foreign, 0);
+        };
+        let bytes = self.bytes.slice_ref(data);
+        let mut member = Artifact::new(self.origin.child(&*name), Format::Elf, bytes.len());
+        if let Err(damage) = Elf::parse(&bytes).and_then(|elf| read::elf(&elf, &bytes, &mut member))
+        {
+            member.damage.push(damage.to_string());
+        }
+        member
     }
 
     pub fn names(&self) -> impl Iterator<Item = &str> {
         self.symbols.iter().filter_map(|symbol| str::from_utf8(symbol.name(&self.bytes)).ok())
-    }
-
-    /// The members that have been asked for.
-    pub fn members(&self) -> impl Iterator<Item = &Artifact> + Clone {
-        self.members.iter().filter_map(|(_, member)| member.get())
     }
 }
 

@@ -1,19 +1,11 @@
-//! Facts about LLVM IR for NVPTX, and what libnvvm makes of it.
-
-mod faults;
-mod libnvvm;
+//! Facts about LLVM IR for NVPTX.
 
 use std::sync::OnceLock;
 
-pub use faults::{Acceptance, Fault};
-pub use libnvvm::{Compiler, Generation, Refusal, describe_releases};
-pub use nvscan_llvm::Occurrence;
+pub use nvscan_llvm::{Occurrence, Reach};
 pub use nvscan_nvvm::{Lines, Syntax};
 
 use crate::{Span, Stored, Version};
-
-/// The hidden subcommand with which nvscan runs itself to examine a module with LLVM.
-pub const EXAMINE_SUBCOMMAND: &str = "__examine-ir";
 
 /// A module of NVVM IR, as bitcode or text.
 #[derive(Debug)]
@@ -31,7 +23,7 @@ pub struct IrModule {
     pub definitions: Vec<IrDefinition>,
     pub lines: Lines,
     pub stored: Stored,
-    /// Filled by [`Self::constructs`].
+    /// LLVM's answer, which is put here while the scan is collected.
     pub examined: OnceLock<nvscan_llvm::Reply>,
 }
 
@@ -77,26 +69,14 @@ impl IrModule {
         self.stored.read(|text| Span::of_line(&String::from_utf8_lossy(text), line, part)).ok()?
     }
 
-    fn has_cuda_triple(&self) -> bool {
+    pub fn has_cuda_triple(&self) -> bool {
         self.triple
             .as_ref()
             .is_some_and(|triple| triple.starts_with("nvptx64-") && triple.ends_with("-cuda"))
     }
 
-    /// What its functions and variables use, or why that is not known. LLVM runs on first use.
+    /// What its functions and variables use, or why that is not known.
     pub fn constructs(&self) -> Result<&[Occurrence], &str> {
-        self.examined.get_or_init(|| self.examine()).as_deref().map_err(String::as_str)
-    }
-
-    fn examine(&self) -> nvscan_llvm::Reply {
-        if !nvscan_llvm::AVAILABLE {
-            return Err("this build has no LLVM; with LLVM 19 installed, build nvscan with `--features llvm`".into());
-        }
-        let mut child =
-            std::process::Command::new(std::env::current_exe().map_err(|error| error.to_string())?);
-        child.arg(EXAMINE_SUBCOMMAND);
-        self.stored
-            .read(|bytes| nvscan_llvm::ask(child, bytes))
-            .map_err(|error| error.to_string())?
+        self.examined.get().ok_or("LLVM was not asked")?.as_deref().map_err(String::as_str)
     }
 }

@@ -1,27 +1,27 @@
-//! What nvscan knows about a build: small facts with their origins, the groups in which their
-//! symbols meet, and the findings that rules make of them.
+//! What nvscan knows about a build: small facts with their origins, the tables, and the shape of
+//! a finding.
 //!
-//! Costly facts are read on first use and then kept, so a payload is decompressed only if a
-//! rule asks about it.
+//! Costly facts are derived from a file's bytes on first use and then kept, so a payload is
+//! decompressed only if something asks about it. No answer depends on what was asked before.
 
 mod arch;
 mod artifact;
 mod build;
 mod cccl;
 mod device;
+mod examined;
 mod experiment;
 mod finding;
-pub mod groups;
 mod host;
 mod index;
-pub mod inventory;
 pub mod ir;
 mod name;
 mod origin;
 mod package;
 mod panic;
+pub mod read;
+mod run_path;
 mod scan;
-pub mod selector;
 pub mod tables;
 mod toolkit;
 mod version;
@@ -33,9 +33,10 @@ pub use build::{
 };
 pub use cccl::{is_cccl_namespace, portable_name};
 pub use device::{Bodies, Code, Container, DeviceSymbol, Image, ImageKind, Placement, Stored};
+pub use examined::Examined;
 pub use experiment::{Confirmation, Experiment, Status, Trial};
 pub use finding::{Finding, Fix, Level, Location, Span};
-pub use host::{HostCode, HostSymbol, Lto};
+pub use host::{FATBIN_WRAPPER, HostCode, HostSymbol, Lto, REGISTRATION};
 pub use index::Index;
 pub use name::{bare_name, demangle};
 pub use nvscan_command::{InputName, Linker, OutputKind, Supplied, Tool, shell::quote};
@@ -44,6 +45,7 @@ pub use nvscan_fatbin::{Codec, Suffix};
 pub use origin::{Origin, normalize};
 pub use package::{Package, Requirement};
 pub use panic::contain_panic;
-pub use scan::{Scan, Skipped, Targets, Totals};
+pub use run_path::RunPathEntry;
+pub use scan::{Coverage, Scan, Skipped, Targets, Totals};
 pub use toolkit::{Libnvvm, Toolkit};
 pub use version::Version;

@@ -1,18 +1,21 @@
 //! Everything that one run has read.
 
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use itertools::Itertools;
 
 use crate::ir::IrModule;
 use crate::{
-    Arch, Artifact, BuildTree, Command, Compile, Container, Image, ImageKind, LinkInput, Origin,
-    Package, Toolkit, Version,
+    Arch, Artifact, BuildTree, Command, Compile, Container, Examined, Image, ImageKind, LinkInput,
+    Origin, Package, Toolkit, Version,
 };
 
 /// The facts of a scan. Every list is sorted, whatever the number of threads.
 #[derive(Debug, Default)]
 pub struct Scan {
+    /// The paths that the user gave.
+    pub roots: Vec<PathBuf>,
     /// The files scanned, each once. What a link takes from elsewhere is only in its command.
     pub files: Vec<Arc<Artifact>>,
     /// Libraries outside the scan, to which the run paths of its binaries lead.
@@ -52,7 +55,7 @@ pub struct Targets {
 }
 
 /// How much device code a scan found.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, serde::Serialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, serde::Serialize, schemars::JsonSchema)]
 pub struct Totals {
     pub cubin: usize,
     pub ptx: usize,
@@ -61,6 +64,29 @@ pub struct Totals {
     pub other: usize,
     /// Modules of LLVM IR for NVPTX.
     pub nvvm_ir: usize,
+}
+
+/// How much a scan read.
+#[derive(Debug, Clone, Copy, Default, serde::Serialize, schemars::JsonSchema)]
+pub struct Coverage {
+    pub files: usize,
+    pub link_commands: usize,
+    /// Cubins and PTX modules that can be opened.
+    pub payloads: usize,
+    /// Those that were checked for damage.
+    pub payloads_opened: usize,
+}
+
+impl Coverage {
+    pub fn of(scan: &Scan, examined: &Examined) -> Self {
+        let payloads = || scan.images().filter(|(.., image)| image.is_readable());
+        Self {
+            files: scan.files.len(),
+            link_commands: scan.commands.len(),
+            payloads: payloads().count(),
+            payloads_opened: payloads().filter(|(.., image)| examined.contains(image)).count(),
+        }
+    }
 }
 
 impl Skipped {

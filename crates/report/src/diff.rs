@@ -1,16 +1,22 @@
-//! The output of `nvscan diff`. The report holds the findings that are new.
+//! The output of `nvscan diff`.
 
-use nvscan_model::inventory::{Change, GpuChange};
-use serde_json::json;
+use nvscan_inventory::{Change, GpuChange};
 
 use crate::document::{Document, Style, bytes, or_dash};
 use crate::inspect::{part_of, shortened};
 use crate::summary::count;
-use crate::{Report, json, markdown, text};
+use crate::{Report, markdown, text};
 
 const MAX_KERNELS: usize = 10;
 
-pub fn render(change: &Change, report: &Report, style: Style) -> String {
+/// The result of `nvscan diff`.
+pub struct Comparison {
+    pub change: Change,
+    /// Of the new side, with the findings that are new.
+    pub report: Report,
+}
+
+pub fn render(Comparison { change, report }: &Comparison, style: Style) -> String {
     let mut document = Document::new(style);
     let row = |gpu: &GpuChange| {
         let verdict = [(gpu.lost, "lost"), (gpu.floor_raised, "floor raised")]
@@ -81,15 +87,4 @@ pub fn render(change: &Change, report: &Report, style: Style) -> String {
 
 fn from_to([old, new]: [String; 2]) -> String {
     if old == new { old } else { format!("{old} → {new}") }
-}
-
-pub fn json(change: &Change, report: &Report) -> String {
-    json::document(json!({
-        "version": json::VERSION,
-        "change": change,
-        "findings": json::findings(report),
-        "totals": report.totals,
-        "skipped": json::skipped(&report.skipped),
-        "errors": json::skipped(&report.errors),
-    }))
 }

@@ -11,12 +11,15 @@ pub mod sarif;
 mod summary;
 pub mod text;
 
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
+pub use diff::Comparison;
 pub use document::Style;
 pub use escape::plain;
-use nvscan_model::{Finding, Location, Skipped, Totals, normalize};
-pub use summary::Coverage;
+pub use inspect::Inspection;
+use nvscan_model::{Coverage, Finding, Location, Skipped, Totals};
 
 /// The result of a scan.
 #[derive(Debug, Default)]
@@ -28,8 +31,18 @@ pub struct Report {
     pub skipped: Vec<Skipped>,
     /// Why the job could not be done in full.
     pub errors: Vec<Skipped>,
-    /// The absolute path of the repository, to which code review wants paths relative.
-    pub repository: PathBuf,
+    /// The other names of each file that a finding points to.
+    pub paths: HashMap<Arc<Path>, OtherNames>,
+}
+
+/// How readers who do not share nvscan's working directory know a file.
+#[derive(Debug, Default)]
+pub struct OtherNames {
+    /// From the root of the repository, if it lies there.
+    pub in_repository: Option<String>,
+    /// From the working directory, if it lies there.
+    pub nearby: Option<PathBuf>,
+    pub absolute: PathBuf,
 }
 
 /// A finding that the configuration or the baseline hides.
@@ -40,19 +53,14 @@ pub struct Suppressed {
 }
 
 impl Report {
-    /// `path` from the repository's root, if it lies there. Code review follows no links.
-    fn in_repository(&self, path: &Path) -> Option<String> {
-        let written = std::path::absolute(path).map(|absolute| normalize(&absolute));
-        [path.canonicalize(), written].iter().flatten().find_map(|absolute| {
-            let inner = absolute.strip_prefix(&self.repository).ok()?.to_string_lossy();
-            Some(if inner.is_empty() { ".".to_owned() } else { inner.into_owned() })
-        })
+    fn names_of(&self, location: &Location) -> Option<&OtherNames> {
+        self.paths.get(&location.origin.path)
     }
 
     /// The path that code review knows a location's file by.
     pub fn review_path(&self, location: &Location) -> String {
-        self.in_repository(&location.origin.path)
-            .unwrap_or_else(|| location.origin.path.display().to_string())
+        let in_repository = self.names_of(location).and_then(|names| names.in_repository.clone());
+        in_repository.unwrap_or_else(|| location.origin.path.display().to_string())
     }
 }
 

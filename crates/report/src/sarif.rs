@@ -10,7 +10,7 @@ use nvscan_rules::Rule;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Value, json};
 
-use crate::{Report, plain, prose};
+use crate::{OtherNames, Report, plain, prose};
 
 /// GitHub refuses a run with more results. They are sorted, so the least severe are dropped.
 const MAX_RESULTS: usize = 25_000;
@@ -43,7 +43,7 @@ pub fn render(report: &Report) -> String {
         .iter()
         .map(|error| notification(error, "error"))
         .chain(report.skipped.iter().map(|skipped| notification(skipped, "note")));
-    crate::json::document(json!({
+    crate::json::text(json!({
         "$schema": "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json",
         "version": "2.1.0",
         "runs": [{
@@ -115,11 +115,13 @@ fn result(report: &Report, finding: &Finding, occurrence: usize) -> Value {
 
 fn location(report: &Report, location: &Location) -> Value {
     let encode = |path: &str| utf8_percent_encode(path, PATH).to_string();
-    let artifact = match report.in_repository(&location.origin.path) {
-        Some(path) => json!({"uri": encode(&path), "uriBaseId": "%SRCROOT%"}),
-        None => {
-            let absolute = std::path::absolute(&location.origin.path).unwrap_or_default();
-            json!({"uri": format!("file://{}", encode(&nvscan_model::normalize(&absolute).to_string_lossy()))})
+    let artifact = match report.names_of(location) {
+        Some(OtherNames { in_repository: Some(path), .. }) => {
+            json!({"uri": encode(path), "uriBaseId": "%SRCROOT%"})
+        }
+        names => {
+            let path = names.map_or(&*location.origin.path, |names| &names.absolute);
+            json!({"uri": format!("file://{}", encode(&path.to_string_lossy()))})
         }
     };
     // A line inside an archive's member is no line of the archive.

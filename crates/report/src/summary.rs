@@ -1,31 +1,9 @@
 //! The closing lines of a report.
 
 use itertools::Itertools;
-use nvscan_model::{Level, Scan};
+use nvscan_model::Level;
 
 use crate::Report;
-
-/// How much a scan read.
-#[derive(Debug, Default, serde::Serialize)]
-pub struct Coverage {
-    pub files: usize,
-    pub link_commands: usize,
-    /// Cubins and PTX modules that can be opened.
-    pub payloads: usize,
-    pub payloads_opened: usize,
-}
-
-impl Coverage {
-    pub fn of(scan: &Scan) -> Self {
-        let payloads = || scan.images().filter(|(.., image)| image.is_readable());
-        Self {
-            files: scan.files.len(),
-            link_commands: scan.commands.len(),
-            payloads: payloads().count(),
-            payloads_opened: payloads().filter(|(.., image)| image.is_open()).count(),
-        }
-    }
-}
 
 /// "1 file" or "2 files".
 pub fn count(number: usize, noun: &str) -> String {

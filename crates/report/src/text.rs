@@ -44,14 +44,14 @@ pub fn findings(report: &Report) -> String {
     let text: String = report
         .findings
         .iter()
-        .map(|finding| renderer.render(&[diagnostic(finding)]) + "\n\n")
+        .map(|finding| renderer.render(&[diagnostic(report, finding)]) + "\n\n")
         .collect();
     // Each snippet follows its own origin, which has the column in the whole line. The renderer
     // still gives the snippet a header, with nothing in it.
     text.split_inclusive('\n').filter(|line| strip_str(line).to_string().trim() != ":::").collect()
 }
 
-fn diagnostic(finding: &Finding) -> Group<'static> {
+fn diagnostic(report: &Report, finding: &Finding) -> Group<'static> {
     let kind = match finding.level {
         Level::Error => Kind::ERROR,
         Level::Warning => Kind::WARNING,
@@ -64,7 +64,7 @@ fn diagnostic(finding: &Finding) -> Group<'static> {
     let places = lines
         .into_iter()
         .enumerate()
-        .flat_map(|(index, (_, locations))| place(&locations.collect_vec(), index == 0))
+        .flat_map(|(index, (_, locations))| place(report, &locations.collect_vec(), index == 0))
         .collect_vec();
 
     let hidden = finding.locations.len() - shown.len();
@@ -92,16 +92,12 @@ fn diagnostic(finding: &Finding) -> Group<'static> {
 }
 
 /// Locations that share a file and a line.
-fn place(locations: &[&Location], is_first: bool) -> Vec<Element<'static>> {
+fn place(report: &Report, locations: &[&Location], is_first: bool) -> Vec<Element<'static>> {
     let first = locations[0];
-    let current = std::env::current_dir().unwrap_or_default();
-    let path = first
-        .origin
-        .path
-        .strip_prefix(current)
-        .ok()
-        .filter(|_| first.is_source)
-        .map_or_else(|| first.origin.to_string(), |path| path.display().to_string());
+    let path = match report.names_of(first).and_then(|names| names.nearby.as_ref()) {
+        Some(nearby) if first.is_source => nearby.display().to_string(),
+        _ => first.origin.to_string(),
+    };
     let Some(span) = first.span.as_ref().filter(|span| !span.text.is_empty()) else {
         let line = first.span.iter().map(|span| format!(":{}", span.line));
         let label = first.label.iter().map(|label| format!(" ({label})"));

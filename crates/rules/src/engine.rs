@@ -4,20 +4,22 @@ use std::cmp::Reverse;
 use std::collections::hash_map::Entry;
 
 use itertools::Itertools;
-use nvscan_model::groups::Groups;
-use nvscan_model::{Finding, Origin, Scan, Skipped, Targets, contain_panic};
+use nvscan_model::{
+    Coverage, Examined, Finding, Image, Origin, Scan, Skipped, Targets, contain_panic,
+};
+use nvscan_simulate::{Groups, Pick};
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 use sha2::{Digest, Sha256};
 
 use crate::Rule;
-use crate::artifact::corrupt_artifact;
 
 /// What a rule may look at.
 pub(crate) struct Context<'a> {
     pub scan: &'a Scan,
     pub targets: &'a Targets,
     pub groups: Groups<'a>,
+    pub examined: Examined,
 }
 
 /// What rules found, and what they could not check.
@@ -25,8 +27,9 @@ pub(crate) struct Context<'a> {
 pub struct Outcome {
     pub findings: Vec<Finding>,
     pub skipped: Vec<Skipped>,
-    /// The rules that a bug has stopped.
+    /// The payloads that are past a limit, and the rules that a bug has stopped.
     pub errors: Vec<Skipped>,
+    pub coverage: Coverage,
 }
 
 impl Outcome {
@@ -41,8 +44,9 @@ impl Outcome {
 
 /// Applies `rules` to `scan`. The result does not depend on the number of threads.
 pub fn check(scan: &Scan, targets: &Targets, rules: &[&'static Rule]) -> Outcome {
-    scan.opened_images().collect_vec().into_par_iter().for_each(|(.., image)| _ = image.code());
-    let context = Context { scan, targets, groups: Groups::of(scan) };
+    let groups = Groups::of(scan);
+    let examined = Examined::open(scan, linked_images(&groups));
+    let context = Context { scan, targets, groups, examined };
     let run = |rule: &&'static Rule| {
         let mut outcome = Outcome::default();
         let bug = contain_panic(|| (rule.check)(&context, &mut outcome)).err();
@@ -52,11 +56,7 @@ pub fn check(scan: &Scan, targets: &Targets, rules: &[&'static Rule]) -> Outcome
         outcome.findings.iter_mut().for_each(|finding| finding.rule = rule.id);
         outcome
     };
-    // Damage comes last, to cover the payloads that the other rules opened.
-    let (last, first): (Vec<_>, Vec<_>) =
-        rules.iter().partition(|rule| rule.id == corrupt_artifact::RULE.id);
-    let mut outcomes: Vec<_> = first.par_iter().map(run).collect();
-    outcomes.extend(last.iter().map(run));
+    let outcomes: Vec<_> = rules.par_iter().map(run).collect();
 
     let (findings, skipped, errors): (Vec<_>, Vec<_>, Vec<_>) = outcomes
         .into_iter()
@@ -66,8 +66,19 @@ pub fn check(scan: &Scan, targets: &Targets, rules: &[&'static Rule]) -> Outcome
     Outcome {
         findings: merge(findings.into_iter().flatten()),
         skipped: skipped.sorted().dedup().collect(),
-        errors: errors.concat(),
+        errors: [errors.concat(), context.examined.problems(scan, Image::refusal)].concat(),
+        coverage: Coverage::of(scan, &context.examined),
     }
+}
+
+/// The images that device links take from the program's own inputs.
+fn linked_images<'a>(groups: &Groups<'a>) -> impl Iterator<Item = &'a Image> {
+    groups.device_links.iter().flat_map(|link| {
+        link.picks().filter_map(|(module, pick)| match pick {
+            Pick::Code(image) if !link.modules[module].is_runtime => Some(image),
+            _ => None,
+        })
+    })
 }
 
 /// Makes one finding of those that say the same of several copies.

@@ -5,7 +5,9 @@ use std::path::{Path, PathBuf};
 
 use itertools::Itertools;
 use nvscan_command::HostLink;
-use nvscan_model::{Command, Found, HostCode, Linker, OutputKind, Tool, Unfound, tables};
+use nvscan_model::{
+    Command, Found, HostCode, Linker, OutputKind, RunPathEntry, Tool, Unfound, tables,
+};
 
 use super::command::matching_files;
 use super::inputs::{SYSTEM_DIRECTORIES, library_directories};
@@ -63,12 +65,13 @@ fn is_decided_by_search(command: &Command, link: &HostLink) -> bool {
 fn directories(command: &Command, link: &HostLink, shared: &[(&Path, &HostCode)]) -> Vec<PathBuf> {
     let mut directories = Vec::new();
     for (path, host) in shared {
-        let origin = Path::new(".").join(path).with_file_name(".");
-        let origin = std::path::absolute(origin).unwrap_or_default().display().to_string();
-        let entries = link.run_path.iter().chain(&host.run_path);
-        let expand =
-            |entry: &String| entry.replace("${ORIGIN}", &origin).replace("$ORIGIN", &origin);
-        directories.extend(entries.map(|entry| command.directory.join(expand(entry))));
+        let expand = |entry: &String| match RunPathEntry::parse(entry) {
+            RunPathEntry::FromOrigin(rest) => path.with_file_name(format!(".{rest}")),
+            RunPathEntry::Absolute(path) | RunPathEntry::Relative(path) => {
+                command.directory.join(path)
+            }
+        };
+        directories.extend(link.run_path.iter().chain(&host.run_path).map(expand));
     }
     let lists = ["LD_RUN_PATH", "LD_LIBRARY_PATH"].map(std::env::var_os);
     directories.extend(lists.iter().flatten().flat_map(std::env::split_paths));

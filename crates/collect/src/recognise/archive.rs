@@ -38,17 +38,8 @@ pub fn read(origin: &Origin, bytes: &Bytes, depth: Depth, directory: Option<&Pat
 
 /// An archive whose members are read when a link takes them; `None` without a sound index.
 pub fn by_index(origin: &Origin, bytes: &Bytes) -> Option<Artifact> {
-    let (archive, file) = (origin.clone(), bytes.clone());
-    let read = move |offset| {
-        let known = || {
-            let Member { name, data } = nvscan_elf::archive::member_at(&file, offset).ok()?;
-            let data = file.slice_ref(data?);
-            single(Kind::of(&data)?, &archive.child(&*name), &data, Depth::ForLinking)
-        };
-        known().unwrap_or_else(|| Artifact::new(archive.clone(), Format::Foreign, 0))
-    };
     Some(Artifact {
-        index: Some(Index::of(bytes, Box::new(read))?),
+        index: Some(Index::of(origin, bytes)?),
         ..Artifact::new(origin.clone(), Format::Archive, bytes.len())
     })
 }

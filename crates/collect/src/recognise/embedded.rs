@@ -9,11 +9,10 @@ use aho_corasick::{AhoCorasick, MatchKind};
 use bytes::Bytes;
 use nvscan_elf::Cubin;
 use nvscan_fatbin::Payload;
+use nvscan_model::read::images;
 use nvscan_model::{Artifact, Container, Image, Placement, Stored};
 use nvscan_ptx::embedded;
 use rayon::prelude::*;
-
-use super::images;
 
 /// Threads search this much at a time. It is fixed, so their number cannot change the result.
 const CHUNK_BYTES: usize = 4 << 20;
@@ -78,7 +77,7 @@ pub fn read(file: &Bytes, section: &[u8], artifact: &mut Artifact) {
         if range.start >= covered {
             covered = range.end;
             match found {
-                Found::Container(container) => artifact.containers.push(container),
+                Found::Container(container) => artifact.add_container(container),
                 Found::Image(image) => artifact.images.push(*image),
             }
         }

@@ -6,15 +6,14 @@
 mod archive;
 mod embedded;
 mod host;
-mod images;
 mod ir;
 mod kind;
-mod loadable;
 
 use std::path::Path;
 
 use bytes::Bytes;
 use nvscan_elf::{Cubin, Elf};
+use nvscan_model::read::images;
 use nvscan_model::{Artifact, Format, Image, Origin, Placement, Stored};
 use nvscan_nvvm::OpaqueHeader;
 
@@ -80,9 +79,6 @@ fn single(kind: Kind, origin: &Origin, bytes: &Bytes, depth: Depth) -> Option<Ar
         Kind::Source => of_images(Format::Source, modules_in_source(bytes)?),
         Kind::ForeignElf | Kind::Archive => new(Format::Foreign),
     };
-    for (container, number) in artifact.containers.iter_mut().zip(1..) {
-        container.number = number;
-    }
     for (image, number) in artifact.images.iter_mut().zip(1..) {
         image.number = number;
     }

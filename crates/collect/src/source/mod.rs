@@ -125,7 +125,7 @@ impl Sources<'_> {
                 .collect();
         };
         let name = text::identifier(symbol);
-        let recorded = symbols::position(artifact, symbol)
+        let recorded = symbols::position(artifact, &location.origin, symbol)
             .map(|position| Position { file: resolve(&position.file), ..position });
         match (recorded, unit) {
             (Some(position), _) if self.is_own(&position.file) => {

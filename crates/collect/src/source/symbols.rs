@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use nvscan_elf::Elf;
-use nvscan_model::{Artifact, Image, ImageKind};
+use nvscan_model::{Artifact, Container, Image, ImageKind, Origin};
 use nvscan_ptx::Module;
 
 use super::{Position, dwarf};
@@ -12,16 +12,18 @@ use super::{Position, dwarf};
 const MAX_IMAGES: usize = 64;
 
 /// From `-lineinfo` or `-G` in device code, else from `-g` in host code.
-pub fn position(artifact: &Artifact, symbol: &str) -> Option<Position> {
-    // Looking must not open more payloads than the rules did.
-    let names_symbol = |image: &&Image| {
-        image.is_open()
-            && image
-                .code()
-                .is_some_and(|code| code.symbols.iter().any(|found| &*found.name == symbol))
+pub fn position(artifact: &Artifact, place: &Origin, symbol: &str) -> Option<Position> {
+    // Of a large file, only the fatbin that the finding names is opened.
+    let fatbin = place.members.get(artifact.origin.members.len());
+    let is_small = artifact.is_small();
+    let is_asked = |container: Option<&Container>| {
+        is_small || container.zip(fatbin).is_some_and(|(found, name)| found.label() == **name)
     };
-    let mut images =
-        artifact.all_images().map(|(_, image)| image).filter(names_symbol).take(MAX_IMAGES);
+    let names_symbol = |image: &&Image| {
+        image.code().is_some_and(|code| code.symbols.iter().any(|found| &*found.name == symbol))
+    };
+    let images = artifact.all_images().filter(|(container, _)| is_asked(*container));
+    let mut images = images.map(|(_, image)| image).filter(names_symbol).take(MAX_IMAGES);
     images
         .find_map(|image| in_image(image, symbol))
         .or_else(|| dwarf::position(&artifact.host.as_ref()?.elf().ok()?, symbol))

@@ -59,7 +59,9 @@ pub struct Image {
     bodies: OnceLock<Option<Bodies>>,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize)]
+#[derive(
+    Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize, schemars::JsonSchema,
+)]
 #[serde(rename_all = "snake_case")]
 pub enum ImageKind {
     Cubin,
@@ -125,6 +127,11 @@ impl fmt::Debug for Stored {
 }
 
 impl Container {
+    /// Its name as a member of its file.
+    pub fn label(&self) -> String {
+        format!("fatbin {}", self.number)
+    }
+
     /// The image to open when any will do.
     pub fn smallest(&self, wanted: impl Fn(&Image) -> bool) -> Option<&Image> {
         self.images
@@ -199,11 +206,16 @@ impl Image {
         self.stored.is_some() && matches!(self.kind, ImageKind::Cubin | ImageKind::Ptx)
     }
 
-    /// Its symbols. The first call opens the payload. `None` if it is opaque or damaged.
+    /// Its symbols. `None` if it is opaque or damaged.
     pub fn code(&self) -> Option<&Code> {
+        self.opened()?.as_ref().ok()
+    }
+
+    /// The first call opens the payload. `None` if it is opaque.
+    fn opened(&self) -> Option<&Result<Code, Unreadable>> {
         let stored = self.stored.as_ref().filter(|_| self.is_readable())?;
         let read = if self.kind == ImageKind::Cubin { cubin::code } else { ptx::code };
-        let code = self.code.get_or_init(|| {
+        Some(self.code.get_or_init(|| {
             match contain_panic(|| stored.read(read)).map_err(Unreadable::Refused)? {
                 Ok(code) => code.map_err(Unreadable::Damaged),
                 Err(error @ PayloadError::TooLarge(_)) => {
@@ -211,8 +223,7 @@ impl Image {
                 }
                 Err(error) => Err(Unreadable::Damaged(error.to_string())),
             }
-        });
-        code.as_ref().ok()
+        }))
     }
 
     /// What its functions refer to. Only links need this.
@@ -222,22 +233,17 @@ impl Image {
         self.bodies.get_or_init(|| stored.read(|bytes| read(bytes, code)).ok()?).as_ref()
     }
 
-    /// Whether something has asked for [`Self::code`].
-    pub fn is_open(&self) -> bool {
-        self.code.get().is_some()
-    }
-
-    /// What was wrong with the payload when it was opened.
+    /// What is wrong with the payload.
     pub fn damage(&self) -> Option<&str> {
-        match self.code.get()? {
+        match self.opened()? {
             Err(Unreadable::Damaged(why)) => Some(why),
             _ => None,
         }
     }
 
-    /// The limit or bug that kept the payload from being opened.
+    /// The limit or bug that keeps the payload from being opened.
     pub fn refusal(&self) -> Option<&str> {
-        match self.code.get()? {
+        match self.opened()? {
             Err(Unreadable::Refused(why)) => Some(why),
             _ => None,
         }

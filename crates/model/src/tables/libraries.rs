@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use crate::groups::{FATBIN_WRAPPER, REGISTRATION};
+use crate::{FATBIN_WRAPPER, REGISTRATION};
 
 #[derive(Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Default, serde::Deserialize)]
 #[serde(default)]

@@ -2,6 +2,7 @@
 //! a table is unknown, never broken.
 
 mod gpus;
+pub mod libnvvm;
 mod libraries;
 mod releases;
 mod symbols;

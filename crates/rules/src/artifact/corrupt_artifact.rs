@@ -1,5 +1,6 @@
 use itertools::Itertools;
-use nvscan_model::{Artifact, Experiment, Finding, ImageKind, Level, Location, Trial};
+use nvscan_model::{Artifact, Experiment, Finding, HostCode, ImageKind, Level, Location, Trial};
+use rustc_hash::FxHashMap;
 
 use crate::Rule;
 use crate::engine::{Context, Outcome};
@@ -35,15 +36,25 @@ anywhere else proves nothing. Damage inside a payload is found only if the paylo
 };
 
 fn check(context: &Context, outcome: &mut Outcome) {
-    for artifact in context.scan.artifacts_and_inputs() {
-        let of_symbols =
-            artifact.host.as_ref().and_then(|host| host.symbol_damage()).map(ToString::to_string);
-        if let Some(damage) = artifact.damage.first().cloned().or(of_symbols) {
+    let Context { scan, groups, .. } = context;
+    let inputs = groups.host_links.iter().flat_map(|link| link.unreadable.iter().copied());
+    let inputs: FxHashMap<_, _> = inputs.map(|input| (&input.origin, input)).collect();
+    let all = scan.artifacts_and_inputs().chain(inputs.values().copied());
+    for artifact in all.unique_by(|artifact| std::ptr::from_ref(*artifact)) {
+        // All of a symbol table is read only for a link, and of an archive's members only then.
+        let of_symbols = match &artifact.host {
+            Some(host) if scan.deep || inputs.contains_key(&artifact.origin) => {
+                host.symbol_damage()
+            }
+            _ => artifact.linked().and_then(HostCode::import_damage),
+        };
+        let damage = artifact.damage.first().cloned().or(of_symbols.map(ToString::to_string));
+        if let Some(damage) = damage {
             outcome.report(finding(artifact, &damage).at([Location::new(&artifact.origin)]));
             continue;
         }
-        let damaged = artifact
-            .all_images()
+        let damaged = (artifact.all_images())
+            .filter(|(_, image)| context.examined.contains(image))
             .filter_map(|(container, image)| Some((container, image, image.damage()?)))
             .collect_vec();
         let Some(&(container, image, damage)) = damaged.first() else { continue };

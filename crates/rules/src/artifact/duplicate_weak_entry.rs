@@ -1,6 +1,6 @@
 use itertools::Itertools;
-use nvscan_model::groups::PtxModule;
 use nvscan_model::{Binding, Experiment, Finding, Level, Trial, Version};
+use nvscan_simulate::PtxModule;
 
 use crate::Rule;
 use crate::engine::{Context, Outcome};

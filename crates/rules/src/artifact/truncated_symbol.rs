@@ -251,9 +251,7 @@ fn host_names(scan: &Scan) -> Vec<String> {
         .artifacts()
         .flat_map(|artifact| &artifact.host)
         .filter(|host| host.kind == FileKind::Object);
-    let symbols =
-        objects.flat_map(|host| host.elf().and_then(|elf| elf.symbols()).unwrap_or_default());
-    symbols.map(|symbol| symbol.name.into_owned()).unique().collect()
+    objects.flat_map(|host| host.all_names()).unique().collect()
 }
 
 fn of_command(compile: &Compile, level: Level) -> Finding {

@@ -1,8 +1,8 @@
 use itertools::Itertools;
-use nvscan_model::groups::{DeviceLink, Module, Pick, Target};
 use nvscan_model::{
     Arch, Artifact, Container, Experiment, Finding, Image, Level, Location, Placement,
 };
+use nvscan_simulate::{DeviceLink, Module, Pick, Target};
 
 use crate::Rule;
 use crate::engine::{Context, Outcome};

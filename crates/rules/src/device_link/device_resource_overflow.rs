@@ -1,10 +1,10 @@
 use std::cmp::Reverse;
 
 use itertools::Itertools;
-use nvscan_model::groups::{ArchLink, DeviceLink, Place};
 use nvscan_model::{
     Binding, DeviceSymbol, Finding, ImageKind, Space, Suffix, SymbolKind, Version, portable_name,
 };
+use nvscan_simulate::{ArchLink, DeviceLink, Place};
 
 use crate::Rule;
 use crate::engine::{Context, Outcome};

@@ -1,6 +1,6 @@
 use itertools::Itertools;
-use nvscan_model::groups::DeviceLink;
 use nvscan_model::{Finding, Libnvvm, quote};
+use nvscan_simulate::DeviceLink;
 
 use crate::engine::{Context, Outcome};
 use crate::phrases::advice;

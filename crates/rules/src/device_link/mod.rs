@@ -7,8 +7,8 @@ mod lto_missing_libnvvm;
 mod toolkit_mismatch;
 mod unresolved_device_symbol;
 
-use nvscan_model::groups::DeviceLink;
 use nvscan_model::{Experiment, Finding, Fix, Level, Tool};
+use nvscan_simulate::DeviceLink;
 
 use crate::{Rule, fixes};
 

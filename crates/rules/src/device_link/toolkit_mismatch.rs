@@ -1,10 +1,10 @@
 use std::cmp::Reverse;
 
-use nvscan_model::groups::{DeviceLink, Pick, is_optix_program};
 use nvscan_model::{
     Artifact, Code, Codec, Experiment, Finding, Format, Image, ImageKind, Level, Location, Trial,
     Version, tables,
 };
+use nvscan_simulate::{DeviceLink, Pick, is_optix_program};
 
 use crate::Rule;
 use crate::engine::{Context, Outcome};

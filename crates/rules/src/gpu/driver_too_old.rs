@@ -1,9 +1,9 @@
 use itertools::Itertools;
-use nvscan_model::groups::{Part, Process, Product};
-use nvscan_model::selector::{Choice, Floor, Reason, Selector};
 use nvscan_model::{
     Arch, Artifact, Experiment, Finding, Format, Level, Location, Placement, Stored, Trial, tables,
 };
+use nvscan_simulate::{Choice, Floor, Reason, Selector};
+use nvscan_simulate::{Part, Process, Product};
 
 use super::has_variant;
 use crate::Rule;

@@ -6,7 +6,7 @@ mod no_kernel_image;
 mod unbounded_device_stack;
 
 use itertools::Itertools;
-use nvscan_model::groups::{Part, Product};
+use nvscan_simulate::{Part, Product};
 
 use crate::Rule;
 use crate::engine::Context;

@@ -1,6 +1,6 @@
 use itertools::Itertools;
-use nvscan_model::groups::{Part, Product, Support};
 use nvscan_model::{Arch, Experiment, Finding, Format, Level, Location, Placement, Trial};
+use nvscan_simulate::{Part, Product, Support};
 
 use super::{built_for, has_variant};
 use crate::Rule;

@@ -1,8 +1,8 @@
 use std::cell::LazyCell;
 
 use itertools::Itertools;
-use nvscan_model::groups::HostLink;
 use nvscan_model::{Artifact, Finding, Location, demangle, is_cccl_namespace, portable_name};
+use nvscan_simulate::HostLink;
 use rustc_hash::FxHashMap;
 
 use super::undefined;

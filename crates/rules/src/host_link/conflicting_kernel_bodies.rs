@@ -1,8 +1,8 @@
 use std::collections::BTreeMap;
 
 use itertools::Itertools;
-use nvscan_model::groups::{HostLink, Object};
 use nvscan_model::{Finding, Image, ImageKind, Level, Location, portable_name};
+use nvscan_simulate::{HostLink, Object};
 use rayon::prelude::*;
 
 use crate::Rule;

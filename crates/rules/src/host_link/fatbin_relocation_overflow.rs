@@ -1,8 +1,8 @@
 use std::cmp::Reverse;
 
 use itertools::Itertools;
-use nvscan_model::groups::HostLink;
 use nvscan_model::{Artifact, Experiment, Finding, HostCode, Level, Linker, Location};
+use nvscan_simulate::HostLink;
 
 use crate::Rule;
 use crate::engine::{Context, Outcome};

@@ -1,6 +1,6 @@
 use itertools::Itertools;
-use nvscan_model::groups::{HostLink, Object, REGISTRATION, Undefined};
-use nvscan_model::{Experiment, Finding, Level, Linker, Lto, OutputKind, Tool};
+use nvscan_model::{Experiment, Finding, Level, Linker, Lto, OutputKind, REGISTRATION, Tool};
+use nvscan_simulate::{HostLink, Object, Undefined};
 
 use crate::Rule;
 use crate::engine::{Context, Outcome};

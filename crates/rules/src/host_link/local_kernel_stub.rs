@@ -1,6 +1,6 @@
 use itertools::Itertools;
-use nvscan_model::groups::{HostLink, Object};
 use nvscan_model::{Artifact, Finding, Level, Location, Placement, portable_name};
+use nvscan_simulate::{HostLink, Object};
 use rustc_hash::FxHashMap;
 
 use super::undefined;

@@ -1,9 +1,9 @@
 //! The finding for an NVIDIA library that a link lacks, or has in the wrong place.
 
 use itertools::Itertools;
-use nvscan_model::groups::{HostLink, Undefined};
 use nvscan_model::tables::{self, Library};
 use nvscan_model::{Finding, InputName, Level, LinkInput, Tool};
+use nvscan_simulate::{HostLink, Undefined};
 
 use super::undefined;
 use crate::fixes;

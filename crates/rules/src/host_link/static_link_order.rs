@@ -1,8 +1,8 @@
 use std::collections::BTreeMap;
 
-use nvscan_model::groups::{HostLink, Undefined};
 use nvscan_model::tables::{self, Library};
-use nvscan_model::{Finding, Fix, Level, Linker, Supplied};
+use nvscan_model::{Finding, Fix, Level, LinkInput, Linker, Supplied};
+use nvscan_simulate::{HostLink, Undefined};
 
 use super::cccl_namespace_mismatch::mentions_cccl;
 use super::{missing_library, undefined, unfound_library};
@@ -51,7 +51,8 @@ For a recorded command whose program is not built it is a warning, since its env
 fn check(context: &Context, outcome: &mut Outcome) {
     let links = context.groups.host_links.iter();
     for link in links.filter(|link| link.options.supplied != Supplied::Anything) {
-        let faults = link.undefined.iter().filter(|symbol| matters(link, symbol));
+        let faults =
+            link.undefined.iter().filter(|symbol| Consequence::of(link, symbol).is_fault());
         let (hidden, faults): (Vec<_>, Vec<_>) =
             faults.partition(|symbol| symbol.hiding_provider.is_some());
         outcome.findings.extend(hidden_runtime(link, hidden));
@@ -96,33 +97,66 @@ fn grouped_by<'s, 'a, K: Ord>(
     groups
 }
 
-/// Whether it is a fault to leave `symbol` undefined.
-fn matters(link: &HostLink, symbol: &Undefined) -> bool {
-    let loads_nothing_else = || {
-        link.inputs.iter().all(|input| {
-            input.artifact().is_some_and(|file| !file.is_shared())
-                || tables::is_system_library(&input.label())
-        })
+/// What comes of leaving a symbol undefined.
+enum Consequence {
+    /// The link fails, or its program does not load.
+    Fails,
+    /// A shared library links, but lacks what its own command was meant to give it.
+    Incomplete,
+    /// A shared input brings along the library that defines it.
+    Lent,
+    /// A shared library may leave it to the program that loads it.
+    LeftToProgram,
+}
+
+impl Consequence {
+    fn of(link: &HostLink, symbol: &Undefined) -> Self {
+        if can_borrow(link, symbol) && comes_with_an_input(link, symbol) {
+            Self::Lent
+        } else if link.is_fatal(symbol) {
+            Self::Fails
+        } else if !symbol.from.artifact.is_shared() && was_meant_to_resolve(link, symbol) {
+            Self::Incomplete
+        } else {
+            Self::LeftToProgram
+        }
+    }
+
+    fn is_fault(self) -> bool {
+        matches!(self, Self::Fails | Self::Incomplete)
+    }
+}
+
+/// The loader takes a symbol from any library that it has loaded. GNU ld does the same for what a
+/// shared input needs.
+fn can_borrow(link: &HostLink, symbol: &Undefined) -> bool {
+    if !link.rejects(symbol) {
+        return true;
+    }
+    link.options.linker == Linker::Bfd
+        && symbol.from.artifact.is_shared()
+        && symbol.hiding_provider.is_none()
+}
+
+/// Whether a shared input needs the NVIDIA library that defines `symbol`.
+fn comes_with_an_input(link: &HostLink, symbol: &Undefined) -> bool {
+    let Some(library) = tables::library_of_symbol(symbol.name) else { return false };
+    let shared = link.inputs.iter().filter_map(|input| input.artifact()?.linked());
+    shared.flat_map(|host| &host.needed).any(|name| tables::library_of_file(name) == Some(library))
+}
+
+/// Whether the provider is on the line; or a static NVIDIA library needs the symbol, and the
+/// output will load nothing that could have it.
+fn was_meant_to_resolve(link: &HostLink, symbol: &Undefined) -> bool {
+    if symbol.passed_provider.is_some() {
+        return true;
+    }
+    let adds_no_library = |input: &LinkInput| {
+        input.artifact().is_some_and(|file| !file.is_shared())
+            || tables::is_system_library(&input.label())
     };
-    let was_meant_to_resolve = || {
-        symbol.passed_provider.is_some()
-            || missing_library::is_static_nvidia(&link.inputs[symbol.from.input])
-                && loads_nothing_else()
-    };
-    let comes_with_an_input = || {
-        let shared = link.inputs.iter().filter_map(|input| input.artifact()?.linked());
-        let mut loaded =
-            shared.flat_map(|host| &host.needed).filter_map(|name| tables::library_of_file(name));
-        loaded.any(|library| tables::library_of_symbol(symbol.name) == Some(library))
-    };
-    let is_a_fault =
-        link.is_fatal(symbol) || !symbol.from.artifact.is_shared() && was_meant_to_resolve();
-    // GNU ld, like the loader, lets one shared input use what another needs.
-    let may_be_lent = !link.rejects(symbol)
-        || link.options.linker == Linker::Bfd
-            && symbol.from.artifact.is_shared()
-            && symbol.hiding_provider.is_none();
-    is_a_fault && !(may_be_lent && comes_with_an_input())
+    missing_library::is_static_nvidia(&link.inputs[symbol.from.input])
+        && link.inputs.iter().all(adds_no_library)
 }
 
 /// The NVIDIA library of `symbol`, if it is absent or misplaced and nothing unseen could stand in.

@@ -1,9 +1,9 @@
 //! What every finding about an undefined host symbol has in common.
 
-use nvscan_model::groups::{HostLink, Undefined};
 use nvscan_model::{
     Artifact, Experiment, Finding, HostCode, Level, Linker, Location, Trial, bare_name, demangle,
 };
+use nvscan_simulate::{HostLink, Undefined};
 
 use crate::engine::Context;
 use crate::phrases::{names, shorten};

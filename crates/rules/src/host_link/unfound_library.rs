@@ -1,8 +1,8 @@
 //! The finding for an NVIDIA library that a shared input needs, and that GNU ld cannot find.
 
 use itertools::Itertools;
-use nvscan_model::groups::HostLink;
 use nvscan_model::{Finding, Level, Unfound, tables};
+use nvscan_simulate::HostLink;
 
 use super::undefined;
 use crate::fixes;

@@ -1,6 +1,6 @@
 use itertools::Itertools;
-use nvscan_model::groups::Undefined;
 use nvscan_model::{Level, Supplied, tables};
+use nvscan_simulate::Undefined;
 
 use super::{missing_library, undefined};
 use crate::Rule;

@@ -1,6 +1,8 @@
 use itertools::Itertools;
 use nvscan_model::Finding;
-use nvscan_model::ir::{Fault, Generation, Syntax};
+use nvscan_model::ir::Syntax;
+use nvscan_model::tables::libnvvm::Generation;
+use nvscan_simulate::libnvvm::Fault;
 
 use super::subject::{Subject, subjects};
 use crate::Rule;

@@ -1,5 +1,5 @@
-use nvscan_model::ir::Fault;
 use nvscan_model::{Finding, Version};
+use nvscan_simulate::libnvvm::Fault;
 
 use super::subject::{Subject, subjects};
 use crate::Rule;

@@ -1,5 +1,6 @@
 use nvscan_model::Version;
-use nvscan_model::ir::{Fault, Refusal};
+use nvscan_model::tables::libnvvm::Refusal;
+use nvscan_simulate::libnvvm::{self, Fault};
 
 use super::subject::{Rejection, subjects};
 use crate::Rule;
@@ -42,7 +43,7 @@ const ACCEPTED_EVERYWHERE: &str = "e-p:64:64:64-i1:8:8-i8:8:8-i16:16:16-i32:32:3
 fn check(context: &Context, outcome: &mut Outcome) {
     for subject in &subjects(context, outcome) {
         let layout = subject.module.layout.as_deref();
-        if !subject.module.has_measured_layout() {
+        if !libnvvm::has_measured_layout(subject.module) {
             outcome.skip(
                 subject.origin,
                 "its data layout is not checked: what libnvvm makes of it is unknown",

@@ -3,10 +3,10 @@
 use std::sync::Arc;
 
 use itertools::Itertools;
-use nvscan_model::ir::{
-    Compiler, Consumer, Fault, Generation, IrModule, Refusal, describe_releases,
-};
+use nvscan_model::ir::{Consumer, IrModule};
+use nvscan_model::tables::libnvvm::{Compiler, Generation, Refusal, describe_releases};
 use nvscan_model::{Arch, Experiment, Finding, Level, Location, Origin, Toolkit, Trial, Version};
+use nvscan_simulate::libnvvm::{self, Fault};
 
 use crate::engine::{Context, Outcome};
 
@@ -75,7 +75,8 @@ pub fn subjects<'a>(context: &'a Context, outcome: &mut Outcome) -> Vec<Subject<
 /// the module.
 fn compilers(module: &IrModule, release: Option<Version>, gpus: &[Arch]) -> Vec<Compiler> {
     let needs_blackwell = |syntax| {
-        !module.rejecting_releases(Fault::Syntax(syntax), Generation::BeforeBlackwell).is_empty()
+        !libnvvm::rejecting_releases(module, Fault::Syntax(syntax), Generation::BeforeBlackwell)
+            .is_empty()
     };
     let generations = match gpus {
         [] if module.syntax.iter().any(needs_blackwell) => vec![Generation::Blackwell],
@@ -97,7 +98,7 @@ impl<'a> Subject<'a> {
                 subject: self,
                 fault,
                 compiler,
-                refusal: self.module.refusal(fault, compiler)?,
+                refusal: libnvvm::refusal(self.module, fault, compiler)?,
             })
         };
         self.compilers.iter().find_map(rejection)
@@ -114,7 +115,7 @@ impl Rejection<'_> {
     pub fn finding(&self, identity: &str, what: &str, evidence: &[&str]) -> Finding {
         let Subject { module, release, gpus, toolkit, .. } = *self.subject;
         let generation = self.compiler.generation;
-        let rejecting = module.rejecting_releases(self.fault, generation);
+        let rejecting = libnvvm::rejecting_releases(module, self.fault, generation);
         let accepting = Compiler::all(generation)
             .map(|compiler| compiler.release)
             .filter(|release| !rejecting.contains(release))
@@ -167,8 +168,9 @@ impl Rejection<'_> {
             }
             Generation::Blackwell => (Generation::BeforeBlackwell, " for compute_100 and later"),
         };
-        let other_accepts = Compiler::find(release, other)
-            .is_some_and(|other| self.subject.module.refusal(self.fault, other).is_none());
+        let other_accepts = Compiler::find(release, other).is_some_and(|other| {
+            libnvvm::refusal(self.subject.module, self.fault, other).is_none()
+        });
         if other_accepts { words } else { "" }
     }
 }

@@ -1,7 +1,8 @@
 use itertools::Itertools;
-use nvscan_model::ir::{Fault, Occurrence, Refusal};
+use nvscan_model::ir::Occurrence;
+use nvscan_model::tables::libnvvm::Refusal;
 use nvscan_model::{Finding, Level, Location};
-use rayon::prelude::*;
+use nvscan_simulate::libnvvm::Fault;
 
 use super::constructs::Explanation;
 use super::subject::{Rejection, Subject, subjects};
@@ -58,11 +59,8 @@ const CODE_GENERATION_FAILURES: &[&str] =
 const MAX_LOCATIONS: usize = 8;
 
 fn check(context: &Context, outcome: &mut Outcome) {
-    let subjects = subjects(context, outcome);
-    let examined: Vec<_> =
-        subjects.par_iter().map(|subject| (subject, subject.module.constructs())).collect();
-    for (subject, constructs) in examined {
-        match constructs {
+    for subject in &subjects(context, outcome) {
+        match subject.module.constructs() {
             Ok(occurrences) => outcome.findings.extend(findings(subject, occurrences)),
             Err(reason) => {
                 outcome.skip(subject.origin, format!("{} is not checked: {reason}", RULE.id))

@@ -1,5 +1,5 @@
-use nvscan_model::groups::{Process, Provider};
 use nvscan_model::{Artifact, Finding, Level, Location};
+use nvscan_simulate::{Process, Provider};
 
 use crate::Rule;
 use crate::engine::{Context, Outcome};

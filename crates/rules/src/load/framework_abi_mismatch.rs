@@ -1,5 +1,5 @@
-use nvscan_model::groups::{Dependency, Process};
 use nvscan_model::{Artifact, Finding, Level, Location, demangle};
+use nvscan_simulate::{Dependency, Process};
 use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 

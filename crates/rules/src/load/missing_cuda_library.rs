@@ -1,7 +1,7 @@
 use itertools::Itertools;
-use nvscan_model::groups::{Dependency, Process, Provider};
 use nvscan_model::tables::{self, Library};
 use nvscan_model::{Artifact, Finding, Level, Location, Origin, Package, Scan};
+use nvscan_simulate::{Dependency, Process, Provider};
 
 use crate::Rule;
 use crate::engine::{Context, Outcome};

@@ -1,7 +1,7 @@
 use itertools::Itertools;
-use nvscan_model::groups::{Dependency, HostLink, Process, Provider};
 use nvscan_model::tables::{self, Library};
 use nvscan_model::{Experiment, Finding, Level, Location, Trial, Version};
+use nvscan_simulate::{Dependency, HostLink, Process, Provider};
 
 use crate::Rule;
 use crate::engine::{Context, Outcome};
@@ -161,7 +161,7 @@ fn in_link(link: &HostLink) -> Option<Finding> {
             .filter(|library| library.name != "culibos" && !link.may_have(library))?;
         Some((library, link.inputs.iter().position(|input| input.library() == Some(library))?))
     };
-    let is_nvidias = |symbol: &nvscan_model::groups::Undefined| {
+    let is_nvidias = |symbol: &nvscan_simulate::Undefined| {
         tables::first_release_of_runtime_symbol(symbol.name).is_some()
             || link.inputs[symbol.from.input].library().is_some()
     };

@@ -1,7 +1,7 @@
 use itertools::Itertools;
-use nvscan_model::groups::{HostLink, Process};
 use nvscan_model::tables::{self, Library};
 use nvscan_model::{Finding, Level, Supplied};
+use nvscan_simulate::{HostLink, Process};
 
 use crate::Rule;
 use crate::engine::{Context, Outcome};

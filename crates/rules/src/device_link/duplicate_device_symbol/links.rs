@@ -1,8 +1,10 @@
 //! Two definitions in a device link or a host link.
 
 use itertools::Itertools;
-use nvscan_model::groups::{Clash, DeviceLink, FATBIN_WRAPPER, Groups, HostLink, Object, Place};
-use nvscan_model::{Experiment, Finding, Level, Location, Tool, Trial, portable_name};
+use nvscan_model::{
+    Experiment, FATBIN_WRAPPER, Finding, Level, Location, Tool, Trial, portable_name,
+};
+use nvscan_simulate::{Clash, DeviceLink, Groups, HostLink, Object, Place};
 
 use crate::device_link::failure;
 use crate::host_link::undefined::as_printed;

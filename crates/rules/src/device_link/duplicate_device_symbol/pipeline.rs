@@ -1,10 +1,10 @@
 //! Two definitions among the modules of an OptiX pipeline.
 
 use itertools::Itertools;
-use nvscan_model::groups::{Pipeline, PtxModule};
 use nvscan_model::{
     Binding, DeviceSymbol, Experiment, Finding, Level, Space, SymbolKind, Trial, portable_name,
 };
+use nvscan_simulate::{Pipeline, PtxModule};
 
 use crate::phrases::{list, names, shorten};
 

@@ -1,8 +1,8 @@
 //! Undefined references in a device link, and why the definition is not there.
 
 use itertools::Itertools;
-use nvscan_model::groups::{ArchLink, DeviceLink, Module, Pick};
 use nvscan_model::{Artifact, Finding, InputName, LinkInput, Placement, portable_name};
+use nvscan_simulate::{ArchLink, DeviceLink, Module, Pick};
 
 use crate::device_link::failure;
 use crate::phrases::{advice, list, names, shorten};

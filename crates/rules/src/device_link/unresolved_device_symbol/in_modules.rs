@@ -1,8 +1,8 @@
 //! Undefined references in PTX that is loaded at run time.
 
 use itertools::Itertools;
-use nvscan_model::groups::{Pipeline, PtxModule, needs_definition};
 use nvscan_model::{DeviceSymbol, Experiment, Finding, Level, SymbolKind, Trial, portable_name};
+use nvscan_simulate::{Pipeline, PtxModule, needs_definition};
 
 use crate::phrases::{names, shorten};
 

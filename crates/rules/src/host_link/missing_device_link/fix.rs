@@ -1,10 +1,9 @@
 //! The commands that give a host link the device link that it needs.
 
 use itertools::Itertools;
-use nvscan_model::groups::{HostLink, Module};
 use nvscan_model::{Artifact, Fix, Format, ImageKind, Tool};
+use nvscan_simulate::{HostLink, Module};
 
-use super::is_device_link;
 use crate::fixes;
 
 /// A device link over the link's inputs, and the link with that in place of any older one. `None`
@@ -27,7 +26,7 @@ pub fn with_fresh_device_link(link: &HostLink) -> Option<Fix> {
 /// shared library lacks one.
 fn without_device_links(link: &HostLink) -> Option<Vec<String>> {
     let mut stale = Vec::new();
-    for object in link.objects.iter().filter(|object| is_device_link(object.artifact)) {
+    for object in link.objects.iter().filter(|object| object.artifact.is_device_link()) {
         let input = &link.inputs[object.input];
         input.artifact().filter(|file| file.format == Format::Elf)?;
         stale.push(input.input.word);

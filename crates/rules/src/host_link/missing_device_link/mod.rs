@@ -3,12 +3,11 @@ mod fix;
 use std::sync::Arc;
 
 use itertools::Itertools;
-use nvscan_model::groups::{
-    DeviceLink, FATBIN_WRAPPER, HostLink, REGISTRATION, Undefined, registered_by,
-};
 use nvscan_model::{
-    Artifact, Experiment, Finding, Level, Location, Supplied, Tool, normalize, tables,
+    Experiment, FATBIN_WRAPPER, Finding, Level, Location, REGISTRATION, Supplied, Tool, normalize,
+    tables,
 };
+use nvscan_simulate::{DeviceLink, HostLink, Undefined};
 
 use self::fix::with_fresh_device_link;
 use super::host_lto_fatbin::is_hidden_by_lto;
@@ -115,7 +114,7 @@ fn is_mended_by_the_build(context: &Context, link: &HostLink, symbol: &str) -> b
             command.invocation.output.as_ref().map(|name| normalize(&command.directory.join(name)));
         !Arc::ptr_eq(command, link.command)
             && link.objects.iter().any(|object| {
-                is_device_link(object.artifact)
+                object.artifact.is_device_link()
                     && output == Some(normalize(&object.artifact.origin.path))
             })
     };
@@ -142,7 +141,7 @@ fn unmatched(context: &Context, link: &HostLink) -> Option<Finding> {
     let device_link = link
         .objects
         .iter()
-        .find(|object| is_device_link(object.artifact))
+        .find(|object| object.artifact.is_device_link())
         .map(|object| link.label(*object));
     let objects = list(unlinked.iter().map(|symbol| link.label(symbol.from)));
     let cause = match (device_link, unlinked.is_empty(), absent.is_empty()) {
@@ -181,10 +180,6 @@ fn resolve_device_symbols(target: &str) -> String {
     format!(
         "add `set_target_properties({target} PROPERTIES CUDA_SEPARABLE_COMPILATION ON CUDA_RESOLVE_DEVICE_SYMBOLS ON)`, and build again"
     )
-}
-
-fn is_device_link(artifact: &Artifact) -> bool {
-    registered_by(artifact).next().is_some()
 }
 
 fn linked_twice(link: &HostLink) -> Option<Finding> {

@@ -1,0 +1,7 @@
+//! Facts from the headers of host files and images. These take bytes, and touch no file.
+
+mod host;
+pub mod images;
+mod loadable;
+
+pub use host::{elf, fatbin_section};

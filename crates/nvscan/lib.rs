@@ -1,0 +1,35 @@
+//! The linter for compiled CUDA, as a library.
+//!
+//! [`read`] collects the facts of some paths, and [`check`], [`inspect()`] and [`diff()`] answer
+//! questions about them. Nothing here prints or exits. Work runs in the current rayon pool.
+//!
+//! ```
+//! let config = nvscan::Config::default();
+//! let scan = nvscan::read(&["corpus/unresolved-culibos/failing".into()], &config, &|_, _| {});
+//! let report = nvscan::check(&scan, &config)?;
+//! assert_eq!(report.findings[0].rule, "unresolved-culibos");
+//! print!("{}", nvscan::report::json::scan(&report));
+//! # anyhow::Ok(())
+//! ```
+
+mod baseline;
+mod check;
+mod config;
+mod diff;
+mod extract;
+mod inspect;
+mod read;
+pub mod settings;
+mod suppression;
+mod worker;
+
+pub use baseline::Baseline;
+pub use check::{check, record};
+pub use config::{Config, Source};
+pub use diff::diff;
+pub use inspect::{InspectOptions, inspect};
+pub use nvscan_inventory::KernelOrder;
+pub use nvscan_model::{Finding, Level, Scan};
+pub use nvscan_report::{self as report, Comparison, Inspection, Report};
+pub use read::{read, read_link};
+pub use worker::serve_if_asked;

@@ -1,0 +1,314 @@
+//! The options that can stand both on the command line and in a configuration file.
+
+use std::borrow::Cow;
+use std::collections::BTreeMap;
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+use std::str::FromStr;
+
+use itertools::Itertools;
+use nvscan_model::{Arch, Level, Version, tables};
+use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
+use serde::Deserialize;
+
+use crate::suppression::Suppression;
+
+/// Settings of nvscan.
+#[derive(Debug, Default, clap::Args, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
+#[command(about = None, long_about = None)]
+pub struct Settings {
+    /// How to write the report [default: text]
+    #[arg(long, global = true)]
+    pub format: Option<Format>,
+
+    /// Write the report to FILE instead of stdout
+    #[arg(long, short, global = true, value_name = "FILE")]
+    pub output: Option<PathBuf>,
+
+    /// Also write SARIF to FILE
+    #[arg(long, global = true, value_name = "FILE")]
+    pub sarif: Option<PathBuf>,
+
+    /// Also write Markdown to FILE
+    #[arg(long, global = true, value_name = "FILE")]
+    pub markdown: Option<PathBuf>,
+
+    /// The lowest level that makes the exit status 1 [default: warning]
+    #[arg(long, global = true, value_name = "LEVEL")]
+    pub fail_on: Option<FailOn>,
+
+    /// Put each finding to the real linker, driver, OptiX or libnvvm
+    #[arg(long, global = true)]
+    pub confirm: bool,
+
+    /// Seconds that one confirmation may take [default: 120]
+    #[arg(long, global = true, value_name = "SECONDS")]
+    pub confirm_timeout: Option<u32>,
+
+    /// Run only these rules
+    #[arg(long, global = true, value_name = "RULES", value_delimiter = ',')]
+    pub select: Vec<RuleId>,
+
+    /// Do not run these rules
+    #[arg(long, global = true, value_name = "RULES", value_delimiter = ',')]
+    pub ignore: Vec<RuleId>,
+
+    /// Leave out the files and directories that match GLOB
+    #[arg(long, global = true, value_name = "GLOB")]
+    pub exclude: Vec<Glob>,
+
+    /// Hide the findings that FILE records
+    #[arg(long, global = true, value_name = "FILE")]
+    pub baseline: Option<PathBuf>,
+
+    /// Open every payload, also in large files
+    #[arg(long, global = true)]
+    pub deep: bool,
+
+    /// How many threads to use [default: one per core]
+    #[arg(long, short, global = true, value_name = "N")]
+    pub jobs: Option<NonZeroUsize>,
+
+    /// GPUs that must work: `sm_80,sm_90`, `h100`, `8.0;9.0+PTX` or `90a-real`
+    #[arg(long, global = true, value_name = "GPUS")]
+    pub gpu: Option<Gpus>,
+
+    /// The oldest driver that must work, such as 550
+    #[arg(long, global = true, value_name = "BRANCH")]
+    pub driver: Option<Driver>,
+
+    /// The oldest CUDA release that must work, such as 12.4
+    #[arg(long, global = true, value_name = "VERSION")]
+    pub cuda: Option<Version>,
+
+    /// The CUDA toolkit to assume, and to confirm with
+    #[arg(long, global = true, value_name = "DIR")]
+    pub toolkit: Option<PathBuf>,
+
+    /// The level at which to report a rule's findings
+    #[arg(skip)]
+    pub levels: BTreeMap<RuleId, Level>,
+
+    /// Findings to hide, each with a reason
+    #[arg(skip)]
+    #[schemars(with = "Vec<Suppression>")]
+    pub suppress: Vec<toml::Spanned<Suppression>>,
+}
+
+impl Settings {
+    /// These settings, with `file`'s where these are silent. Exclusions add up.
+    pub fn or(self, file: Self) -> Self {
+        Self {
+            format: self.format.or(file.format),
+            output: self.output.or(file.output),
+            sarif: self.sarif.or(file.sarif),
+            markdown: self.markdown.or(file.markdown),
+            fail_on: self.fail_on.or(file.fail_on),
+            confirm: self.confirm || file.confirm,
+            confirm_timeout: self.confirm_timeout.or(file.confirm_timeout),
+            ignore: self
+                .ignore
+                .into_iter()
+                .chain(file.ignore.into_iter().filter(|rule| !self.select.contains(rule)))
+                .collect(),
+            select: if self.select.is_empty() { file.select } else { self.select },
+            exclude: [self.exclude, file.exclude].concat(),
+            baseline: self.baseline.or(file.baseline),
+            deep: self.deep || file.deep,
+            jobs: self.jobs.or(file.jobs),
+            gpu: self.gpu.or(file.gpu),
+            driver: self.driver.or(file.driver),
+            cuda: self.cuda.or(file.cuda),
+            toolkit: self.toolkit.or(file.toolkit),
+            levels: file.levels,
+            suppress: file.suppress,
+        }
+    }
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, clap::ValueEnum, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Format {
+    #[default]
+    Text,
+    Json,
+    Sarif,
+    Github,
+    Markdown,
+}
+
+#[derive(Debug, Clone, Copy, Default, clap::ValueEnum, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum FailOn {
+    Error,
+    #[default]
+    Warning,
+    Note,
+    Never,
+}
+
+impl FailOn {
+    pub fn includes(self, level: Level) -> bool {
+        match self {
+            Self::Error => level >= Level::Error,
+            Self::Warning => level >= Level::Warning,
+            Self::Note => true,
+            Self::Never => false,
+        }
+    }
+}
+
+/// "; did you mean `x`?" if one of `known` is close to `word`.
+pub fn suggestion<'a>(word: &str, known: impl Iterator<Item = &'a str>) -> String {
+    let closest = known
+        .map(|name| (strsim::jaro(&word.to_lowercase(), name), name))
+        .max_by(|a, b| a.0.total_cmp(&b.0));
+    closest
+        .filter(|(similarity, _)| *similarity > 0.7)
+        .map(|(_, name)| format!("; did you mean `{name}`?"))
+        .unwrap_or_default()
+}
+
+/// The id of a rule that exists.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub struct RuleId(pub &'static str);
+
+impl FromStr for RuleId {
+    type Err = String;
+
+    fn from_str(id: &str) -> Result<Self, String> {
+        let unknown = || {
+            format!(
+                "there is no rule `{id}`{}",
+                suggestion(id, nvscan_rules::all().iter().map(|rule| rule.id))
+            )
+        };
+        nvscan_rules::find(&id.trim().to_lowercase()).map(|rule| Self(rule.id)).ok_or_else(unknown)
+    }
+}
+
+impl<'de> Deserialize<'de> for RuleId {
+    fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        String::deserialize(deserializer)?.parse().map_err(serde::de::Error::custom)
+    }
+}
+
+impl JsonSchema for RuleId {
+    fn schema_name() -> Cow<'static, str> {
+        "Rule".into()
+    }
+
+    fn json_schema(_: &mut SchemaGenerator) -> Schema {
+        json_schema!({"type": "string", "enum": nvscan_rules::all().iter().map(|rule| rule.id).collect::<Vec<_>>()})
+    }
+}
+
+/// A pattern in which `*` matches any text and `?` any character.
+#[derive(Debug, Clone, Deserialize, JsonSchema)]
+#[serde(try_from = "String")]
+#[schemars(with = "String")]
+pub struct Glob(globset::GlobMatcher);
+
+impl Glob {
+    pub fn matches(&self, text: &str) -> bool {
+        self.0.is_match(text)
+    }
+
+    /// Whether it matches a run of whole components of `path`.
+    pub fn matches_part_of(&self, path: &std::path::Path) -> bool {
+        path.ancestors().any(|start| {
+            let mut components = start.components();
+            std::iter::successors(Some(start), |_| components.next().map(|_| components.as_path()))
+                .any(|part| self.0.is_match(part))
+        })
+    }
+}
+
+impl FromStr for Glob {
+    type Err = globset::Error;
+
+    fn from_str(pattern: &str) -> Result<Self, Self::Err> {
+        Ok(Self(
+            globset::Glob::new(pattern.trim_start_matches("./").trim_end_matches('/'))?
+                .compile_matcher(),
+        ))
+    }
+}
+
+impl TryFrom<String> for Glob {
+    type Error = globset::Error;
+
+    fn try_from(pattern: String) -> Result<Self, Self::Error> {
+        pattern.parse()
+    }
+}
+
+/// A value that TOML may give as text, as a number, or as a list of those.
+#[derive(Deserialize, JsonSchema)]
+#[serde(untagged, expecting = "expected a string, a whole number or a list of those")]
+enum Loose {
+    Text(String),
+    Number(u32),
+    List(Vec<Loose>),
+}
+
+impl Loose {
+    fn text(&self) -> String {
+        match self {
+            Self::Text(text) => text.clone(),
+            Self::Number(number) => number.to_string(),
+            Self::List(list) => list.iter().map(Self::text).join(","),
+        }
+    }
+}
+
+#[derive(Debug, Clone, Deserialize, JsonSchema)]
+#[serde(try_from = "Loose")]
+#[schemars(with = "Loose")]
+pub struct Gpus(pub Vec<Arch>);
+
+impl FromStr for Gpus {
+    type Err = String;
+
+    fn from_str(list: &str) -> Result<Self, String> {
+        tables::parse_gpus(list).map(Self)
+    }
+}
+
+impl TryFrom<Loose> for Gpus {
+    type Error = String;
+
+    fn try_from(value: Loose) -> Result<Self, String> {
+        value.text().parse()
+    }
+}
+
+#[derive(Debug, Clone, Copy, Deserialize, JsonSchema)]
+#[serde(try_from = "Loose")]
+#[schemars(with = "Loose")]
+pub struct Driver(pub u32);
+
+impl FromStr for Driver {
+    type Err = String;
+
+    /// Takes `550`, `r550` or `550.54.14`.
+    fn from_str(text: &str) -> Result<Self, String> {
+        let branch = text
+            .trim_start_matches(['r', 'R'])
+            .split('.')
+            .next()
+            .and_then(|branch| branch.parse().ok());
+        branch.filter(|&branch| branch >= 100).map(Self).ok_or_else(|| {
+            format!("`{text}` is not a driver branch such as 550; for a CUDA release, use --cuda")
+        })
+    }
+}
+
+impl TryFrom<Loose> for Driver {
+    type Error = String;
+
+    fn try_from(value: Loose) -> Result<Self, String> {
+        value.text().parse()
+    }
+}

@@ -1,0 +1,230 @@
+//! The output of `nvscan inspect`.
+
+use itertools::Itertools;
+use nvscan_inventory::{Contents, Inventory, Kernel, KernelOrder, ListedIr, Template};
+use nvscan_model::ir::IrModule;
+use nvscan_model::tables::libnvvm::describe_releases;
+use nvscan_model::{Skipped, Stack};
+use nvscan_simulate::libnvvm::Acceptance;
+
+use crate::document::{Document, Style, bar, bytes, or_dash};
+use crate::summary::count;
+
+const MAX_FILES: usize = 40;
+const KERNELS_PER_TEMPLATE: usize = 3;
+const MAX_NAME_CHARS: usize = 110;
+
+/// The result of `nvscan inspect`.
+pub struct Inspection<'a> {
+    pub inventory: Inventory<'a>,
+    /// With `--kernels`.
+    pub templates: Option<Vec<Template<'a>>>,
+    pub order: KernelOrder,
+    /// How many templates to show.
+    pub top: usize,
+    /// With `--extract`, how many images were written.
+    pub extracted: Option<usize>,
+    pub skipped: Vec<Skipped>,
+    pub errors: Vec<Skipped>,
+    /// A file that the user named is damaged.
+    pub has_damage: bool,
+}
+
+impl Inspection<'_> {
+    pub fn render(&self, style: Style) -> String {
+        let Inventory { all, files, modules } = &self.inventory;
+        let mut document = Document::new(style);
+        if files.is_empty() {
+            document.paragraph("No device code was found.");
+        }
+        images(&mut document, all);
+        let gpus = all.gpus.iter().map(|gpu| {
+            [
+                gpu.arch.to_string(),
+                gpu.names.join(", "),
+                gpu.support.to_string(),
+                or_dash(gpu.driver),
+            ]
+        });
+        document.table("GPUs", ["Target", "GPU", "Runs", ">Driver"], gpus);
+
+        let largest = files
+            .iter()
+            .sorted_by_key(|(_, contents)| std::cmp::Reverse(contents.stored_bytes()))
+            .take(MAX_FILES);
+        let rows = largest
+            .filter(|(_, contents)| files.len() > 1 && !contents.images.is_empty())
+            .map(|(origin, contents)| {
+                [
+                    bytes(contents.stored_bytes()),
+                    origin.to_string(),
+                    contents.images.iter().map(|images| images.label()).join(" "),
+                ]
+            });
+        document.table(
+            &part_of("Files", MAX_FILES, files.len()),
+            [">Stored", "File", "Built for"],
+            rows,
+        );
+        modules.iter().take(MAX_FILES).for_each(|listed| ir(&mut document, listed));
+        self.templates.iter().for_each(|templates| self.kernels(&mut document, templates));
+        self.extracted.iter().for_each(|&written| {
+            document.paragraph(&format!("Wrote {}.", count(written, "image")))
+        });
+        let skipped = self
+            .skipped
+            .iter()
+            .take(MAX_FILES)
+            .map(|skipped| [skipped.origin.to_string(), skipped.reason.clone()]);
+        document.table(
+            &part_of("Skipped", MAX_FILES, self.skipped.len()),
+            ["File", "Reason"],
+            skipped,
+        );
+        document.text
+    }
+
+    fn kernels(&self, document: &mut Document, templates: &[Template]) {
+        let most = templates.iter().map(|template| template.measure(self.order)).max().unwrap_or(0);
+        let of_kernel = |name: &str, kernel: &Kernel, copies: usize| {
+            let stack = kernel.stack.map(|stack| {
+                stack_bytes(stack).map_or("unknown".to_owned(), |size| size.to_string())
+            });
+            let size = bytes(KernelOrder::Size.measure(kernel, copies));
+            let share = bar(self.order.measure(kernel, copies), most);
+            [
+                size,
+                share,
+                or_dash(kernel.registers),
+                kernel.shared_bytes.to_string(),
+                or_dash(stack),
+                copies.to_string(),
+                kernel.kind.label(kernel.arch),
+                shortened(name),
+            ]
+        };
+        let mut rows = Vec::new();
+        for template in templates.iter().take(self.top) {
+            let [size, registers, shared, copies] = [
+                KernelOrder::Size,
+                KernelOrder::Registers,
+                KernelOrder::Shared,
+                KernelOrder::Copies,
+            ]
+            .map(|order| template.measure(order));
+            let is_group = template.kernels.len() > 1;
+            let title = format!(
+                "{} ({})",
+                shortened(&template.name),
+                count(template.kernels.len(), "build")
+            );
+            let share = bar(template.measure(self.order), most);
+            rows.extend(is_group.then(|| {
+                [
+                    bytes(size),
+                    share,
+                    registers.to_string(),
+                    shared.to_string(),
+                    String::new(),
+                    copies.to_string(),
+                    String::new(),
+                    title,
+                ]
+            }));
+            let shown = template.kernels.iter().take(if templates.len() == 1 {
+                self.top
+            } else {
+                KERNELS_PER_TEMPLATE
+            });
+            rows.extend(shown.map(|(name, kernel, copies)| {
+                of_kernel(
+                    &if is_group { format!("· {name}") } else { name.to_string() },
+                    kernel,
+                    *copies,
+                )
+            }));
+        }
+        let titles =
+            [">Size", "", ">Registers", ">Shared", ">Stack", ">Copies", "Target", "Kernel"];
+        document.table(&part_of("Kernels by template", self.top, templates.len()), titles, rows);
+    }
+}
+
+pub(crate) fn stack_bytes(stack: Stack) -> Option<u32> {
+    if let Stack::Bytes(size) = stack { Some(size) } else { None }
+}
+
+pub(crate) fn part_of(title: &str, shown: usize, total: usize) -> String {
+    if total > shown { format!("{title} ({shown} of {total})") } else { title.to_owned() }
+}
+
+pub(crate) fn shortened(name: &str) -> String {
+    name.chars().take(MAX_NAME_CHARS).chain(name.chars().nth(MAX_NAME_CHARS).map(|_| '…')).collect()
+}
+
+fn images(document: &mut Document, contents: &Contents) {
+    let most = contents.images.iter().map(|images| images.stored_bytes).max().unwrap_or(0);
+    let rows = contents.images.iter().map(|images| {
+        [
+            images.kind.to_string(),
+            images.label(),
+            images.count.to_string(),
+            bytes(images.expanded_bytes),
+            bytes(images.stored_bytes),
+            bar(images.stored_bytes, most),
+        ]
+    });
+    document.table("Images", ["Kind", "Target", ">Count", ">Expanded", ">Stored", ""], rows);
+}
+
+pub(crate) fn kernels_of(module: &IrModule) -> Vec<String> {
+    module
+        .definitions
+        .iter()
+        .filter(|definition| definition.is_kernel)
+        .map(|kernel| nvscan_model::demangle(&kernel.name))
+        .collect()
+}
+
+fn ir(document: &mut Document, ListedIr { origin, module, acceptance }: &ListedIr) {
+    let releases = |pick: fn(&Acceptance) -> &Vec<_>| match acceptance.as_ref().map(pick) {
+        Some(releases) if releases.is_empty() => "no CUDA release".to_owned(),
+        Some(releases) => format!("CUDA {}", describe_releases(releases)),
+        None => "not known for this triple and layout".to_owned(),
+    };
+    let kernels = kernels_of(module);
+    let rows = [
+        (
+            "producer",
+            or_dash(
+                module
+                    .producer
+                    .iter()
+                    .chain(&module.idents)
+                    .map(String::as_str)
+                    .reduce(|first, _| first),
+            ),
+        ),
+        ("triple", or_dash(module.triple.as_ref())),
+        ("layout", or_dash(module.layout.as_ref())),
+        ("IR version", or_dash(module.nvvmir_version)),
+        ("debug version", or_dash(module.debug_version)),
+        (
+            "kernels",
+            shortened(&format!("{}: {}", kernels.len(), kernels.join(", ")))
+                .trim_end_matches(": ")
+                .to_owned(),
+        ),
+        ("accepted before Blackwell by", releases(|acceptance| &acceptance.before_blackwell)),
+        ("accepted for Blackwell by", releases(|acceptance| &acceptance.blackwell)),
+    ];
+    let gap = acceptance
+        .as_ref()
+        .and_then(|acceptance| acceptance.bodies_not_checked.clone())
+        .map(|why| ("bodies not checked", why));
+    document.table(
+        &format!("NVVM IR in {origin}"),
+        ["Property", "Value"],
+        rows.into_iter().chain(gap).map(|(name, value)| [name.to_owned(), value]),
+    );
+}

@@ -1,0 +1,108 @@
+//! JSON. These types are the format: `docs/schemas/report.json` is derived from them.
+
+mod finding;
+mod inspect;
+
+use nvscan_inventory::Change;
+use nvscan_model::{Coverage, Origin, Skipped, Totals};
+use schemars::JsonSchema;
+use schemars::generate::SchemaSettings;
+use serde::Serialize;
+
+use self::finding::{Finding, Suppressed};
+use self::inspect::Inspect;
+use crate::{Comparison, Inspection, Report};
+
+/// The version of every JSON document that nvscan prints.
+pub const VERSION: u32 = 1;
+
+/// Keys may be added within a version. None is removed or changes its meaning.
+#[derive(Serialize, JsonSchema)]
+#[schemars(title = "The JSON output of nvscan")]
+struct Document<'a> {
+    #[schemars(extend("const" = VERSION))]
+    version: u32,
+    #[serde(flatten)]
+    body: Body<'a>,
+    totals: Totals,
+    /// What was not checked, and why
+    skipped: Vec<Gap<'a>>,
+    /// Why the exit status is 2
+    errors: Vec<Gap<'a>>,
+}
+
+#[derive(Serialize, JsonSchema)]
+#[serde(untagged)]
+enum Body<'a> {
+    /// A scan, or `nvscan link`
+    Scan {
+        findings: Vec<Finding<'a>>,
+        suppressed: Vec<Suppressed<'a>>,
+        coverage: Coverage,
+    },
+    Inspect(Inspect<'a>),
+    /// `nvscan diff`, with the findings that are new
+    Diff {
+        change: &'a Change,
+        findings: Vec<Finding<'a>>,
+    },
+}
+
+/// A file, or something inside one.
+#[derive(Serialize, JsonSchema)]
+struct Place {
+    path: String,
+    /// Inside an archive or a fatbin
+    member: Option<String>,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct Gap<'a> {
+    #[serde(flatten)]
+    place: Place,
+    reason: &'a str,
+}
+
+impl From<&Origin> for Place {
+    fn from(origin: &Origin) -> Self {
+        Self { path: origin.path.to_string_lossy().into_owned(), member: origin.member() }
+    }
+}
+
+pub fn scan(report: &Report) -> String {
+    let body = Body::Scan {
+        findings: Finding::all_of(report),
+        suppressed: Suppressed::all_of(report),
+        coverage: report.coverage,
+    };
+    render(body, report.totals, &report.skipped, &report.errors)
+}
+
+pub fn inspection(inspection: &Inspection) -> String {
+    let (body, totals) = (Body::Inspect(Inspect::of(inspection)), inspection.inventory.all.totals);
+    render(body, totals, &inspection.skipped, &inspection.errors)
+}
+
+pub fn comparison(Comparison { change, report }: &Comparison) -> String {
+    let body = Body::Diff { change, findings: Finding::all_of(report) };
+    render(body, report.totals, &report.skipped, &report.errors)
+}
+
+/// The JSON schema of all three.
+pub fn schema() -> String {
+    let generator = SchemaSettings::draft2020_12().for_serialize().into_generator();
+    text(generator.into_root_schema_for::<Document>())
+}
+
+fn render(body: Body, totals: Totals, skipped: &[Skipped], errors: &[Skipped]) -> String {
+    fn gaps(list: &[Skipped]) -> Vec<Gap<'_>> {
+        list.iter()
+            .map(|gap| Gap { place: Place::from(&gap.origin), reason: &gap.reason })
+            .collect()
+    }
+    text(Document { version: VERSION, body, totals, skipped: gaps(skipped), errors: gaps(errors) })
+}
+
+pub(crate) fn text(value: impl Serialize) -> String {
+    serde_json::to_string_pretty(&value).expect("every key is a string") + "\n"
+}

@@ -1,0 +1,8 @@
+//! GNU ld, gold, lld and mold.
+
+mod catalogue;
+mod link;
+mod live_sections;
+mod resolver;
+
+pub use link::{HostLink, Object, Undefined};

@@ -1,0 +1,43 @@
+//! What the real tools would do, as pure functions of a scan's facts.
+//!
+//! Each tool sees a group of files, and names conflict or go unresolved only within one.
+
+mod device;
+mod driver;
+mod host;
+pub mod libnvvm;
+mod loader;
+mod optix;
+
+pub use device::{
+    ArchLink, Clash, DeviceLink, DeviceSymbols, Module, Pick, Place, Target, needs_definition,
+};
+pub use driver::{Choice, Floor, Part, Product, Reason, Selector, Support};
+pub use host::{HostLink, Object, Undefined};
+pub use loader::{Dependency, Process, Provider};
+pub use optix::{Pipeline, PtxModule, is_optix_program};
+use rayon::prelude::*;
+
+use nvscan_model::Scan;
+
+/// Every group of a scan.
+pub struct Groups<'a> {
+    pub host_links: Vec<HostLink<'a>>,
+    pub device_links: Vec<DeviceLink<'a>>,
+    pub pipelines: Vec<Pipeline<'a>>,
+    pub processes: Vec<Process<'a>>,
+    pub products: Vec<Product<'a>>,
+}
+
+impl<'a> Groups<'a> {
+    pub fn of(scan: &'a Scan) -> Self {
+        let device_links: Vec<_> = scan.commands.par_iter().filter_map(DeviceLink::of).collect();
+        Self {
+            host_links: HostLink::all(scan, &device_links),
+            device_links,
+            pipelines: Pipeline::all(scan),
+            processes: Process::all(scan),
+            products: Product::all(scan),
+        }
+    }
+}
