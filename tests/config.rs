@@ -234,11 +234,11 @@ fn a_baseline_is_sorted_and_replaced_whole() {
     let full_disk = common::shell(&project.root, "ulimit -f 0; nvscan --write-baseline known.json");
     assert_eq!((full_disk.status, &*project.read("known.json")), (Some(2), "old"));
 
-    project.run("--driver 550 --write-baseline known.json").expect_success();
+    project.run("--driver 550 --select duplicate-weak-entry,duplicate-device-symbol --write-baseline known.json").expect_success();
     assert!(inode() != old && project.root.read_dir().unwrap().count() == entries);
     let baseline: Value = serde_json::from_str(&project.read("known.json")).unwrap();
     assert_eq!(findings(&baseline), [STRONG, "error duplicate-weak-entry"]);
-    assert_eq!(baseline["version"], 1);
+    assert_eq!(baseline["version"], 2);
 }
 
 /// The sample is never regenerated: users have files like it.
@@ -255,7 +255,7 @@ fn a_version_1_baseline_still_hides_its_findings() {
 
 #[test]
 fn a_baseline_that_cannot_be_used_stops_the_run() {
-    let project = Project::new().with("new.json", r#"{"version": 2}"#).with("cut.json", "{");
+    let project = Project::new().with("new.json", r#"{"version": 3}"#).with("cut.json", "{");
     project.assert_refuses("--baseline new.json", "needs a newer nvscan");
     project.assert_refuses("--baseline cut.json", "cut.json: cannot be read as a baseline");
     project.assert_refuses("--baseline absent.json", "absent.json");

@@ -25,6 +25,18 @@ fn the_index_lists_every_rule() {
 }
 
 #[test]
+fn the_page_of_assumptions_has_them_all() {
+    const MARK: &str = "<!-- The rest is generated from crates/assume. -->\n";
+    let page = std::fs::read_to_string(repository().join("docs/assumptions.md")).unwrap();
+    let entries: String = nvscan_assume::ALL
+        .iter()
+        .map(|it| format!("\n### {}\n\n{}", it.id, nvscan_assume::entry(it)))
+        .collect();
+    let head = page.split_once(MARK).unwrap().0;
+    assert_current("docs/assumptions.md", &format!("{head}{MARK}{entries}"));
+}
+
+#[test]
 fn the_schemas_are_current() {
     for (file, what) in [("nvscan", "config-schema"), ("report", "report-schema")] {
         let schema = nvscan(&repository(), ["generate", what]).expect_success().stdout;

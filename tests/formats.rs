@@ -100,7 +100,7 @@ fn every_finding_of_the_corpus_is_valid_json_and_sarif() {
         assert_valid(&REPORT, &report);
         let sarif = read_json(&sarif);
         assert_fit_for_github(&sarif);
-        assert_eq!(items(&sarif["runs"][0]["results"]).len(), items(&report["findings"]).len());
+        assert_eq!(items(&sarif["runs"][0]["results"]).len(), case.expect.len());
     }
 }
 

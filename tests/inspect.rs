@@ -39,8 +39,11 @@ fn gpu_lists_are_read_as_projects_write_them() {
     };
     assert_eq!(promised("8.0 8.6;10.0a"), "sm_80 sm_86 sm_100");
     assert_eq!(promised("80-real;90a-real;120"), "sm_80 sm_90 sm_120");
-    assert_eq!(promised("8.0;10.3+PTX"), "sm_80 sm_103 sm_120 sm_121");
-    assert_eq!(promised("Hopper,SM_75"), "sm_75 sm_90");
+    assert_eq!(promised("8.0;10.3+PTX"), "sm_80 sm_103 sm_107 sm_120 sm_121 future");
+    assert_eq!(promised("RTX 4090,SM_75"), "sm_75 sm_89");
+    assert_eq!(promised("Ampere"), promised("8.0;8.6+PTX"));
+    assert_eq!(promised("10.0f"), "sm_100 sm_103 sm_107");
+    assert_eq!(promised("9.0a+PTX"), "sm_90");
     assert_eq!(nvscan(&corpus(), ["inspect", "--gpu", "native", BOTH]).status, Some(2));
 }
 

@@ -26,7 +26,7 @@ fn assert_only_skipped(report: &Value, reason: &str) {
 #[test]
 fn a_release_newer_than_the_table_is_unknown() {
     let report = scan_text(&read("stale-datalayout/other-forms/scale.ll"), &["--cuda=99.0"]);
-    assert_only_skipped(&report, "CUDA 99.0 is unknown");
+    assert_only_skipped(&report, "not checked for CUDA 99.0");
 }
 
 #[test]

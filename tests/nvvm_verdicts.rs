@@ -8,7 +8,7 @@ use std::path::Path;
 
 use common::{NVSCAN, corpus, write};
 use itertools::Itertools;
-use nvscan_model::{Arch, Scan, Targets, Version};
+use nvscan_model::{Arch, Scan, Targets, Toolkit, Version};
 
 const TARGETS: [u32; 2] = [90, 100];
 
@@ -124,8 +124,8 @@ fn assert_differs_only_on(group: &str, cases: &[(String, Body)], exceptions: &[&
     let mut differences = BTreeMap::<&str, Vec<String>>::new();
     for ((release, sm), accepted) in recorded(group) {
         let scan = &scans[usize::from(release.0 >= 12)];
-        let targets =
-            Targets { cuda: Some(release), gpus: vec![Arch::new(sm)], ..Targets::default() };
+        let toolkit = Some(Toolkit { version: Some(release), ..Toolkit::default() }.into());
+        let targets = Targets { toolkit, gpus: vec![Arch::new(sm)], ..Targets::default() };
         let findings = nvscan_rules::check(scan, &targets, &nvscan_rules::all()).findings;
         let reported: BTreeSet<_> = findings
             .iter()

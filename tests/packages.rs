@@ -115,7 +115,7 @@ fn a_package_gives_the_findings_of_its_unpacked_tree() {
         ("corrupt-artifact/healthy", 0),
         ("corrupt-artifact/damaged", 6),
         ("duplicate-weak-entry/embedded", 1),
-        ("stale-datalayout/failing", 1),
+        ("stale-datalayout/failing", 2),
         ("driver-stub-shipped/wheel", 1),
     ] {
         let unpacked = summary(&common::report(&corpus().join(folder), ["."]));

@@ -31,7 +31,7 @@ extension built/back-ends/site-packages/solver/native_cuda13.so 13
 shared built/sdk/libcutensor.so.2 'int cutensorGetVersion(void) { return 2; }'
 for module in native _cutensor; do
     environment "needs-$module" 13
-    shared "built/needs-$module/site-packages/solver/$module.so" '' built/sdk/libcutensor.so.2
+    shared "built/needs-$module/site-packages/solver/$module.so" "void PyInit_$module(void) {}" built/sdk/libcutensor.so.2
 done
 environment extra 13
 shared built/extra/site-packages/solver/libextra.so '' built/sdk/libcutensor.so.2

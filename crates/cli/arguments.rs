@@ -72,7 +72,7 @@ pub enum Command {
 
     /// Show a rule's page, or the rules that explain an error message; alone, list the rules
     Explain {
-        /// A rule, a pasted error message, or `-` to read one from stdin
+        /// A rule, an assumption, a pasted error message, or `-` to read one from stdin
         #[arg(value_name = "RULE or TEXT", allow_hyphen_values = true)]
         text: Vec<String>,
     },

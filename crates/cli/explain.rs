@@ -26,6 +26,9 @@ fn page(text: &str) -> Result<String> {
     if text.is_empty() {
         return Ok(list());
     }
+    if let Some(assumption) = nvscan_assume::ALL.iter().find(|assumption| assumption.id == text) {
+        return Ok(format!("# {text}\n\n{}", nvscan_assume::entry(assumption)));
+    }
     let is_like_an_id = text.contains('-') && !text.contains(char::is_whitespace);
     match text.parse::<RuleId>().map(|id| nvscan_rules::find(id.0)) {
         Ok(Some(rule)) => Ok(rule.page()),

@@ -1,15 +1,19 @@
 //! A record of the findings that a project has, so that only new ones fail its build.
 
+use std::cell::LazyCell;
 use std::path::Path;
 
 use anyhow::{Context, Result, bail};
-use nvscan_model::{Finding, Level};
+use itertools::Itertools;
+use nvscan_model::{Finding, Level, Scan};
 use nvscan_report::{Report, Suppressed};
+use rustc_hash::{FxHashMap, FxHashSet};
 use serde::{Deserialize, Serialize};
 
-/// Every later release must read this version, and compute the same fingerprints.
-const VERSION: u64 = 1;
+/// Every later release must read this version and version 1, and compute the same fingerprints.
+const VERSION: u64 = 2;
 
+/// The findings that [`record`](crate::record) saw.
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Baseline {
     version: u64,
@@ -20,6 +24,9 @@ pub struct Baseline {
 struct Entry {
     rule: String,
     fingerprint: String,
+    /// The file that it is about. Version 1 does not say.
+    #[serde(default)]
+    path: Option<String>,
     level: Level,
     /// For the reader; not compared.
     #[serde(default)]
@@ -27,19 +34,19 @@ struct Entry {
 }
 
 impl Baseline {
-    pub fn of(findings: &[Finding]) -> Self {
+    /// `findings` have not been merged across files.
+    pub(crate) fn of(findings: &[Finding], scan: &Scan) -> Self {
         let entry = |finding: &Finding| Entry {
             rule: finding.rule.to_owned(),
             fingerprint: finding.fingerprint.clone(),
+            path: Some(path_of(finding, scan)),
             level: finding.level,
             message: finding.message.clone(),
         };
-        let mut findings: Vec<_> = findings.iter().map(entry).collect();
-        findings.sort();
-        Self { version: VERSION, findings }
+        Self { version: VERSION, findings: findings.iter().map(entry).sorted().collect() }
     }
 
-    pub fn read(path: &Path) -> Result<Self> {
+    pub(crate) fn read(path: &Path) -> Result<Self> {
         let read = || {
             let value: serde_json::Value = serde_json::from_str(&nvscan_collect::read_text(path)?)?;
             match value["version"].as_u64() {
@@ -57,17 +64,102 @@ impl Baseline {
         serde_json::to_string_pretty(self).expect("every key is a string") + "\n"
     }
 
-    /// Each entry hides one finding, unless that has become more severe.
-    pub(crate) fn apply(&self, report: &mut Report) {
-        let mut entries: Vec<_> = self.findings.iter().collect();
-        let hidden = report.findings.extract_if(.., |finding| {
-            let entry = entries.iter().position(|entry| {
-                entry.fingerprint == finding.fingerprint && entry.level >= finding.level
-            });
-            entry.map(|index| entries.remove(index)).is_some()
-        });
+    /// Each entry hides one finding, unless that has become more severe: the one in its own file,
+    /// or in any if its file is gone.
+    pub(crate) fn apply(&self, report: &mut Report, scan: &Scan) {
+        let mut open = Open::of(&report.findings, scan);
+        // The most severe first, so that an entry is not spent on a lesser finding.
+        let entries = self.findings.iter().sorted_by_key(|entry| std::cmp::Reverse(entry.level));
+        let (placed, of_version_1): (Vec<_>, Vec<_>) =
+            entries.partition(|entry| entry.path.is_some());
+        let unmatched = placed
+            .into_iter()
+            .filter(|entry| open.hide_one(entry, entry.path.as_deref()).is_none());
+
+        let present = LazyCell::new(|| scanned_paths(scan));
+        for entry in unmatched.collect_vec() {
+            if entry.path.as_ref().is_some_and(|path| !present.contains(path)) {
+                open.hide_one(entry, None);
+            }
+        }
+        of_version_1.into_iter().for_each(|entry| open.hide_as_version_1(entry));
+
+        let mut is_hidden = open.is_hidden.into_iter();
+        let hidden = report.findings.extract_if(.., |_| is_hidden.next() == Some(true));
         report.suppressed.extend(
             hidden.map(|finding| Suppressed { finding, reason: "in the baseline".to_owned() }),
         );
+    }
+}
+
+fn path_of(finding: &Finding, scan: &Scan) -> String {
+    finding.subject.as_ref().map(|subject| scan.portable_path(subject)).unwrap_or_default()
+}
+
+/// The paths that a finding could be about.
+fn scanned_paths(scan: &Scan) -> FxHashSet<String> {
+    let files = scan.files.iter().map(|file| &file.origin);
+    files
+        .chain(scan.commands.iter().map(|command| &command.output))
+        .map(|origin| scan.portable_path(origin))
+        .collect()
+}
+
+/// The findings that entries can yet hide.
+struct Open<'a> {
+    findings: &'a [Finding],
+    is_hidden: Vec<bool>,
+    /// Indices by fingerprint and path, and by fingerprint alone. The most severe is last.
+    by_key: FxHashMap<(String, Option<String>), Vec<usize>>,
+}
+
+impl<'a> Open<'a> {
+    fn of(findings: &'a [Finding], scan: &Scan) -> Self {
+        let mut by_key = FxHashMap::<_, Vec<_>>::default();
+        for (index, finding) in
+            findings.iter().enumerate().rev().sorted_by_key(|(_, finding)| finding.level)
+        {
+            for path in [Some(path_of(finding, scan)), None] {
+                by_key.entry((finding.fingerprint.clone(), path)).or_default().push(index);
+            }
+        }
+        Self { findings, is_hidden: vec![false; findings.len()], by_key }
+    }
+
+    /// Hides the most severe finding at `path`, or anywhere, that `entry` covers.
+    fn hide_one(&mut self, entry: &Entry, path: Option<&str>) -> Option<()> {
+        let candidates =
+            self.by_key.get_mut(&(entry.fingerprint.clone(), path.map(str::to_owned)))?;
+        let is_covered =
+            |&index: &usize| !self.is_hidden[index] && self.findings[index].level <= entry.level;
+        let index = candidates.remove(candidates.iter().rposition(is_covered)?);
+        self.is_hidden[index] = true;
+        Some(())
+    }
+
+    /// A version 1 entry stands for all the files that said the same, and its finding may since have
+    /// been split by assumptions.
+    fn hide_as_version_1(&mut self, entry: &Entry) {
+        let is_covered = |finding: &Finding| {
+            let mut former =
+                finding.former_identities.iter().map(|identity| finding.fingerprint_of(identity));
+            finding.rule == entry.rule
+                && finding.level <= entry.level
+                && (finding.fingerprint == entry.fingerprint
+                    || former.any(|it| it == entry.fingerprint))
+        };
+        let open = self.findings.iter().enumerate().filter(|&(index, _)| !self.is_hidden[index]);
+        let covered = open.filter(|(_, finding)| is_covered(finding)).map(|(_, finding)| finding);
+        let Some(first) = covered.min_by_key(|finding| std::cmp::Reverse(finding.level)) else {
+            return;
+        };
+        for (finding, is_hidden) in self.findings.iter().zip(&mut self.is_hidden) {
+            let has_same_cause = first.cause.is_some()
+                && (finding.rule, &finding.cause) == (first.rule, &first.cause);
+            let is_same = finding.message == first.message
+                || finding.subject == first.subject && !finding.former_identities.is_empty();
+            *is_hidden |=
+                has_same_cause && finding.level <= entry.level || is_same && is_covered(finding);
+        }
     }
 }

@@ -1,27 +1,27 @@
 //! From facts to a report.
 
-use std::cmp::Reverse;
-use std::path::Path;
+use std::mem::take;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
 use itertools::Itertools;
 use nvscan_collect::source;
 use nvscan_model::ir::Consumer;
-use nvscan_model::{Scan, normalize};
-use nvscan_report::{OtherNames, Report};
+use nvscan_model::{Finding, Scan, Targets};
+use nvscan_report::{Report, Suppressed};
 
-use crate::settings::RuleId;
-use crate::{Baseline, Config, read, suppression};
+use crate::paths::other_names;
+use crate::settings::{FailOn, RuleId};
+use crate::{Baseline, Config, promise, read, suppression};
 
 /// Applies the rules to `scan`, and then the configuration's levels, suppressions and baseline.
 ///
 /// Fails if the baseline cannot be read, or confirmation has no worker.
 pub fn check(scan: &Scan, config: &Config) -> Result<Report> {
     let baseline = config.settings.baseline.as_deref().map(Baseline::read).transpose()?;
-    let mut report = judge(scan, config);
+    let mut report = judge(scan, config, config.targets.is_strict);
     if let Some(baseline) = baseline {
-        baseline.apply(&mut report);
+        baseline.apply(&mut report, scan);
     }
     finish(report, scan, config)
 }
@@ -29,59 +29,72 @@ pub fn check(scan: &Scan, config: &Config) -> Result<Report> {
 /// Like [`check`], but hides the findings in a new baseline, which it returns. An incomplete scan
 /// gives none, since it would drop entries that still apply.
 pub fn record(scan: &Scan, config: &Config) -> Result<(Report, Option<Baseline>)> {
-    let mut report = judge(scan, config);
-    let baseline = report.errors.is_empty().then(|| Baseline::of(&report.findings));
+    let mut report = judge(scan, config, config.targets.is_strict);
+    let baseline = report.errors.is_empty().then(|| Baseline::of(&report.findings, scan));
     if let Some(baseline) = &baseline {
-        baseline.apply(&mut report);
+        baseline.apply(&mut report, scan);
     }
     Ok((finish(report, scan, config)?, baseline))
 }
 
-/// Runs the rules, and applies the configured levels and suppressions.
-pub(crate) fn judge(scan: &Scan, config: &Config) -> Report {
+/// Runs the rules, and applies the configured promises, levels and suppressions. The findings are
+/// not yet merged across files.
+pub(crate) fn judge(scan: &Scan, config: &Config, is_strict: bool) -> Report {
     let rules = config.rules();
     if rules.iter().any(|rule| rule.id == "unsupported-nvvm-ir") {
         let worker = config.worker.as_deref();
         nvscan_collect::examine_ir(scan, worker, |module| module.consumer() != Consumer::Other);
     }
-    let mut outcome = nvscan_rules::check(scan, &config.targets, &rules);
     let repository = source::repository(scan);
+    let (targets, unused) = promise::targets(config, scan, &repository);
+    let targets = Targets { is_strict, ..targets };
+    let mut outcome = nvscan_rules::check(scan, &targets, &rules);
     source::locate(&mut outcome.findings, scan, &repository);
-    for finding in &mut outcome.findings {
+
+    // A rule's level is for what is known to fail.
+    let is_lowered = |finding: &Finding| {
+        !finding.assumptions.is_empty()
+            || finding.subject.as_ref().is_some_and(|file| targets.is_optional(file))
+    };
+    for finding in outcome.findings.iter_mut().filter(|finding| !is_lowered(finding)) {
         if let Some(&level) = config.settings.levels.get(&RuleId(finding.rule)) {
             finding.level = level;
         }
     }
-    outcome.findings.sort_by_key(|finding| Reverse(finding.level));
 
     let files = outcome.findings.iter().flat_map(|finding| &finding.locations);
     let files = files.map(|location| &location.origin.path).unique();
+    let skipped = scan.skipped.iter().cloned().chain(outcome.skipped).sorted();
     let mut report = Report {
         paths: files.map(|path| (path.clone(), other_names(path, &repository))).collect(),
         findings: outcome.findings,
         suppressed: Vec::new(),
+        // What fails a run is never folded.
+        is_verbose: config.settings.verbose || config.settings.fail_on == Some(FailOn::Note),
         totals: scan.totals(),
         coverage: outcome.coverage,
-        skipped: scan.skipped.iter().cloned().chain(outcome.skipped).sorted().collect(),
+        skipped: unused.into_iter().chain(skipped).collect(),
         errors: read::errors(scan, outcome.errors),
     };
     suppression::apply(config, &mut report);
     report
 }
 
-fn other_names(path: &Path, repository: &Path) -> OtherNames {
-    let absolute = normalize(&std::path::absolute(path).unwrap_or_default());
-    let within = |root: &Path, path: &Path| path.strip_prefix(root).ok().map(Path::to_owned);
-    // Code review follows no links.
-    let real = path.canonicalize().ok().and_then(|real| within(repository, &real));
-    let in_repository = real.or_else(|| within(repository, &absolute)).map(|inner| {
-        if inner.as_os_str().is_empty() { ".".to_owned() } else { inner.display().to_string() }
-    });
-    let nearby = std::env::current_dir().ok().and_then(|current| within(&current, path));
-    OtherNames { in_repository, nearby, absolute }
+/// Makes one finding of each cause, among those shown and among those hidden.
+pub(crate) fn merge(report: &mut Report, scan: &Scan) {
+    report.findings = nvscan_rules::merge(take(&mut report.findings), scan);
+    let hidden =
+        take(&mut report.suppressed).into_iter().map(|hidden| (hidden.reason, hidden.finding));
+    for (reason, findings) in hidden.into_group_map().into_iter().sorted_by(|a, b| a.0.cmp(&b.0)) {
+        let merged = nvscan_rules::merge(findings, scan).into_iter();
+        report
+            .suppressed
+            .extend(merged.map(|finding| Suppressed { finding, reason: reason.clone() }));
+    }
 }
 
 fn finish(mut report: Report, scan: &Scan, config: &Config) -> Result<Report> {
+    merge(&mut report, scan);
     if config.settings.confirm {
         confirm(&mut report, scan, config)?;
     }

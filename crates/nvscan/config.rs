@@ -58,6 +58,8 @@ impl Config {
             driver: settings.driver.map(|driver| driver.0),
             cuda: settings.cuda,
             toolkit: toolkit.transpose()?,
+            promises: Default::default(),
+            is_strict: settings.strict,
         };
         Ok(Self { settings, targets, file, worker: None })
     }
@@ -150,7 +152,11 @@ impl ConfigFile {
 
         if let Some(entry) = settings.suppress.iter().find(|entry| entry.get_ref().matches_all()) {
             let place = self.place(entry.span().start);
-            bail!("{place}: a suppression needs a `rule`, a `path` or a `symbol`");
+            bail!("{place}: a suppression needs a `rule`, a `path`, a `symbol` or a `gpu`");
+        }
+        if let Some(entry) = settings.promise.iter().find(|entry| entry.get_ref().is_empty()) {
+            let place = self.place(entry.span().start);
+            bail!("{place}: a promise needs a `gpu`, a `driver`, `optional` or `alternatives`");
         }
 
         let directory = self.path.with_file_name(".");

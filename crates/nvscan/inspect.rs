@@ -4,13 +4,14 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use itertools::Itertools;
+use nvscan_collect::source;
 use nvscan_inventory::{Inventory, KernelOrder, Template, listed_images};
 use nvscan_model::ir::IrModule;
 use nvscan_model::{Examined, Image, Scan, Skipped};
 use nvscan_report::Inspection;
 
 use crate::extract::extract;
-use crate::{Config, read};
+use crate::{Config, promise, read};
 
 /// What [`inspect`] does beyond its tables of images and GPUs.
 #[derive(Debug, Default)]
@@ -33,16 +34,18 @@ pub fn inspect<'a>(
     options: &InspectOptions,
     config: &Config,
 ) -> Result<Inspection<'a>> {
-    let gpus = &config.targets.gpus;
+    let (targets, unused) = promise::targets(config, scan, &source::repository(scan));
+    let gpus = &targets.gpus;
     nvscan_collect::examine_ir(scan, config.worker.as_deref(), IrModule::has_cuda_triple);
     let listed = options.kernels.iter().flat_map(|_| listed_images(scan, gpus));
     let examined = Examined::open(scan, listed);
     let (extracted, unwritten) =
         options.extract.as_deref().map(|folder| extract(scan, folder)).transpose()?.unzip();
-    let skipped = [scan.skipped.clone(), damage(scan, &examined), unwritten.unwrap_or_default()];
+    let skipped =
+        [unused, scan.skipped.clone(), damage(scan, &examined), unwritten.unwrap_or_default()];
     let mut named = scan.files.iter().filter(|file| scan.named.contains(&file.origin));
     Ok(Inspection {
-        inventory: Inventory::of(scan, gpus),
+        inventory: Inventory::of(scan, &targets),
         templates: options.kernels.map(|order| Template::all(scan, gpus, &options.filter, order)),
         order: options.kernels.unwrap_or(KernelOrder::Size),
         top: options.top.unwrap_or(usize::MAX),

@@ -18,6 +18,8 @@ mod config;
 mod diff;
 mod extract;
 mod inspect;
+mod paths;
+mod promise;
 mod read;
 pub mod settings;
 mod suppression;

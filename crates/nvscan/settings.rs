@@ -7,10 +7,11 @@ use std::path::PathBuf;
 use std::str::FromStr;
 
 use itertools::Itertools;
-use nvscan_model::{Arch, Level, Version, tables};
+use nvscan_model::{Arch, Level, Version, parse_gpus};
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::Deserialize;
 
+use crate::promise::Promise;
 use crate::suppression::Suppression;
 
 /// Settings of nvscan.
@@ -66,6 +67,14 @@ pub struct Settings {
     #[arg(long, global = true)]
     pub deep: bool,
 
+    /// Make no assumption, so that every finding has its full level
+    #[arg(long, global = true)]
+    pub strict: bool,
+
+    /// Show the notes that rest on an assumption, instead of counting them
+    #[arg(long, short, global = true)]
+    pub verbose: bool,
+
     /// How many threads to use [default: one per core]
     #[arg(long, short, global = true, value_name = "N")]
     pub jobs: Option<NonZeroUsize>,
@@ -78,7 +87,7 @@ pub struct Settings {
     #[arg(long, global = true, value_name = "BRANCH")]
     pub driver: Option<Driver>,
 
-    /// The oldest CUDA release that must work, such as 12.4
+    /// The oldest CUDA release that must work, such as 12.4; so must the later ones of its major version
     #[arg(long, global = true, value_name = "VERSION")]
     pub cuda: Option<Version>,
 
@@ -94,6 +103,11 @@ pub struct Settings {
     #[arg(skip)]
     #[schemars(with = "Vec<Suppression>")]
     pub suppress: Vec<toml::Spanned<Suppression>>,
+
+    /// What single files promise, in place of the targets of the whole
+    #[arg(skip)]
+    #[schemars(with = "Vec<Promise>")]
+    pub promise: Vec<toml::Spanned<Promise>>,
 }
 
 impl Settings {
@@ -116,6 +130,8 @@ impl Settings {
             exclude: [self.exclude, file.exclude].concat(),
             baseline: self.baseline.or(file.baseline),
             deep: self.deep || file.deep,
+            strict: self.strict || file.strict,
+            verbose: self.verbose || file.verbose,
             jobs: self.jobs.or(file.jobs),
             gpu: self.gpu.or(file.gpu),
             driver: self.driver.or(file.driver),
@@ -123,6 +139,7 @@ impl Settings {
             toolkit: self.toolkit.or(file.toolkit),
             levels: file.levels,
             suppress: file.suppress,
+            promise: file.promise,
         }
     }
 }
@@ -138,7 +155,7 @@ pub enum Format {
     Markdown,
 }
 
-#[derive(Debug, Clone, Copy, Default, clap::ValueEnum, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, clap::ValueEnum, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum FailOn {
     Error,
@@ -246,10 +263,12 @@ impl TryFrom<String> for Glob {
 
 /// A value that TOML may give as text, as a number, or as a list of those.
 #[derive(Deserialize, JsonSchema)]
-#[serde(untagged, expecting = "expected a string, a whole number or a list of those")]
+#[serde(untagged, expecting = "expected a string, a number or a list of those")]
 enum Loose {
     Text(String),
     Number(u32),
+    /// Such as `8.0`.
+    Decimal(f64),
     List(Vec<Loose>),
 }
 
@@ -258,6 +277,7 @@ impl Loose {
         match self {
             Self::Text(text) => text.clone(),
             Self::Number(number) => number.to_string(),
+            Self::Decimal(number) => format!("{number:?}"),
             Self::List(list) => list.iter().map(Self::text).join(","),
         }
     }
@@ -272,7 +292,7 @@ impl FromStr for Gpus {
     type Err = String;
 
     fn from_str(list: &str) -> Result<Self, String> {
-        tables::parse_gpus(list).map(Self)
+        parse_gpus(list).map(Self)
     }
 }
 

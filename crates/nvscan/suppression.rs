@@ -2,11 +2,12 @@
 
 use std::path::PathBuf;
 
-use nvscan_model::{Finding, Location, Skipped, demangle};
+use itertools::Itertools;
+use nvscan_model::{Finding, Origin, Skipped, demangle};
 use nvscan_report::{Report, Suppressed};
 
-use crate::config::Config;
-use crate::settings::{Glob, RuleId};
+use crate::settings::{Glob, Gpus, RuleId};
+use crate::{Config, paths};
 
 /// Hides the findings that match all the keys given.
 #[derive(Debug, serde::Deserialize, schemars::JsonSchema)]
@@ -17,6 +18,8 @@ pub struct Suppression {
     path: Option<Glob>,
     /// Matches every symbol of the finding, mangled or demangled
     symbol: Option<Glob>,
+    /// Has every GPU on which the finding fails
+    gpu: Option<Gpus>,
     /// Why the finding is acceptable
     reason: Reason,
 }
@@ -36,26 +39,25 @@ impl TryFrom<String> for Reason {
 
 impl Suppression {
     pub fn matches_all(&self) -> bool {
-        self.rule.is_none() && self.path.is_none() && self.symbol.is_none()
+        self.rule.is_none() && self.path.is_none() && self.symbol.is_none() && self.gpu.is_none()
     }
 
-    fn matches(&self, finding: &Finding, report: &Report) -> bool {
-        // From the repository's root, so that where it is checked out makes no difference.
-        let path_of = |location: &Location| {
-            let file = PathBuf::from(report.review_path(location));
-            location.origin.members.iter().fold(file, |path, member| path.join(&**member))
-        };
+    fn matches(&self, finding: &Finding, path_of: impl Fn(&Origin) -> PathBuf) -> bool {
         let in_path = |glob: &Glob| {
-            finding.locations.iter().any(|location| glob.matches_part_of(&path_of(location)))
+            finding
+                .locations
+                .iter()
+                .any(|location| glob.matches_part_of(&path_of(&location.origin)))
         };
         let in_symbols = |glob: &Glob| {
-            !finding.symbols.is_empty()
-                && finding
-                    .symbols
-                    .iter()
-                    .all(|symbol| glob.matches(symbol) || glob.matches(&demangle(symbol)))
+            let matches = |symbol: &String| glob.matches(symbol) || glob.matches(&demangle(symbol));
+            !finding.symbols.is_empty() && finding.symbols.iter().all(matches)
+        };
+        let in_gpus = |gpus: &Gpus| {
+            !finding.gpus.is_empty() && finding.gpus.iter().all(|gpu| gpus.0.contains(gpu))
         };
         self.rule.is_none_or(|rule| rule.0 == finding.rule)
+            && self.gpu.as_ref().is_none_or(in_gpus)
             && self.path.as_ref().is_none_or(in_path)
             && self.symbol.as_ref().is_none_or(in_symbols)
     }
@@ -63,33 +65,31 @@ impl Suppression {
 
 /// Moves matching findings aside, and lists each suppression that matched none.
 pub fn apply(config: &Config, report: &mut Report) {
-    let rules = config.rules();
-    for entry in &config.settings.suppress {
-        let suppression = entry.get_ref();
-        let is_used = report
-            .suppressed
+    let (entries, rules) = (&config.settings.suppress, config.rules());
+    let mut is_used = vec![false; entries.len()];
+    for finding in std::mem::take(&mut report.findings) {
+        let path_of = |origin: &Origin| paths::for_globs(origin, &report.paths[&origin.path]);
+        let matching = entries
             .iter()
-            .map(|hidden| &hidden.finding)
-            .chain(&report.findings)
-            .any(|finding| suppression.matches(finding, report));
-        let has_run = suppression.rule.is_none_or(|id| rules.iter().any(|rule| rule.id == id.0));
-        if let Some(file) = config.file.as_ref().filter(|_| !is_used && has_run) {
-            report.skipped.insert(
-                0,
-                Skipped::new(
-                    &file.place(entry.span().start),
-                    "unused suppression: it matches no finding",
-                ),
-            );
+            .positions(|entry| entry.get_ref().matches(&finding, path_of))
+            .collect_vec();
+        matching.iter().for_each(|&index| is_used[index] = true);
+        match matching.first() {
+            Some(&index) => report
+                .suppressed
+                .push(Suppressed { finding, reason: entries[index].get_ref().reason.0.clone() }),
+            None => report.findings.push(finding),
         }
-        let findings = std::mem::take(&mut report.findings).into_iter();
-        let (hidden, shown): (Vec<_>, _) =
-            findings.partition(|finding| suppression.matches(finding, report));
-        report.findings = shown;
-        report.suppressed.extend(
-            hidden
-                .into_iter()
-                .map(|finding| Suppressed { finding, reason: suppression.reason.0.clone() }),
-        );
     }
+    let Some(file) = &config.file else { return };
+    let has_run = |suppression: &Suppression| {
+        suppression.rule.is_none_or(|id| rules.iter().any(|rule| rule.id == id.0))
+    };
+    let unused =
+        entries.iter().zip(is_used).filter(|(entry, is_used)| !is_used && has_run(entry.get_ref()));
+    let reason = "unused suppression: it matches no finding";
+    report.skipped.splice(
+        0..0,
+        unused.map(|(entry, _)| Skipped::new(&file.place(entry.span().start), reason)),
+    );
 }

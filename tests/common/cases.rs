@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
-use super::{findings, report};
+use super::{assumptions, findings, report};
 
 #[derive(Debug, serde::Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -17,6 +17,8 @@ pub struct Case {
     pub link: Option<String>,
     #[serde(default)]
     pub expect: Vec<String>,
+    #[serde(default)]
+    pub assumes: Vec<String>,
     #[serde(default)]
     pub mentions: Vec<String>,
     pub judge: Option<String>,
@@ -77,13 +79,15 @@ impl Case {
     pub fn mismatch(&self, report: &Value) -> Option<String> {
         let text = report["findings"].to_string();
         let agrees = findings(report) == self.expect
+            && assumptions(report) == self.assumes
             && self.mentions.iter().all(|part| text.contains(part))
             && report["errors"][0].is_null();
         (!agrees).then(|| {
             format!(
-                "{}: expected {:?} mentioning {:?}, got {report:#}",
+                "{}: expected {:?} assuming {:?} and mentioning {:?}, got {report:#}",
                 self.title(),
                 self.expect,
+                self.assumes,
                 self.mentions
             )
         })

@@ -8,6 +8,7 @@ use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
 
+use itertools::Itertools;
 use serde_json::Value;
 
 pub const NVSCAN: &str = env!("CARGO_BIN_EXE_nvscan");
@@ -105,12 +106,25 @@ pub fn report(directory: &Path, arguments: impl IntoIterator<Item = impl AsRef<O
     Run::of(command().current_dir(directory).args(["--format", "json"]).args(arguments)).json()
 }
 
-/// Each finding of a report as "error unresolved-culibos".
+/// The findings of a report that no assumption has lowered.
+pub fn standing(report: &Value) -> impl Iterator<Item = &Value> {
+    let all = report["findings"].as_array().unwrap().iter();
+    all.filter(|finding| finding["assumptions"][0].is_null())
+}
+
+/// Each of [`standing`] as "error unresolved-culibos".
 pub fn findings(report: &Value) -> Vec<String> {
     let name = |finding: &Value| {
         format!("{} {}", finding["level"].as_str().unwrap(), finding["rule"].as_str().unwrap())
     };
-    report["findings"].as_array().unwrap().iter().map(name).collect()
+    standing(report).map(name).collect()
+}
+
+/// The assumptions that have lowered the other findings, sorted.
+pub fn assumptions(report: &Value) -> Vec<String> {
+    let all = report["findings"].as_array().unwrap().iter();
+    let ids = all.flat_map(|finding| finding["assumptions"].as_array().unwrap());
+    ids.map(|id| id.as_str().unwrap().to_owned()).sorted().dedup().collect()
 }
 
 /// Runs a bash script. The binary under test and the installed CMake are on its `PATH`.

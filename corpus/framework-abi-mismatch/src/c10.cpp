@@ -11,6 +11,7 @@ void run(const std::string &message) {
     c10::warn(message);
     c10::added_later();
 }
+extern "C" void PyInit_native() {}
 #else
 void c10::warn(const std::string &) {}
 #if !defined(OLD)

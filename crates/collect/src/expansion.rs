@@ -19,7 +19,7 @@ pub fn check(files: &[Arc<Artifact>], size: usize) -> Result<(), String> {
     // A thin archive is as large as the files that it names.
     let members =
         files.iter().filter(|file| file.origin.members.is_empty()).flat_map(|file| &file.members);
-    let size = members.map(|member| member.size).sum::<u64>().max(size as u64);
+    let size = members.map(|member| member.bytes.len() as u64).sum::<u64>().max(size as u64);
     if payloads.map(Stored::cost).sum::<u64>() <= FREE_BYTES + MAX_EXPANSION * size {
         return Ok(());
     }

@@ -10,6 +10,8 @@ pub struct Harvest {
     pub aliases: Vec<(Origin, Origin)>,
     pub packages: Vec<Package>,
     pub environments: Vec<Origin>,
+    pub sites: Vec<Origin>,
+    pub build_roots: Vec<Origin>,
     pub skipped: Vec<Skipped>,
     pub errors: Vec<Skipped>,
 }
@@ -40,6 +42,8 @@ impl Harvest {
         self.aliases.extend(other.aliases);
         self.packages.extend(other.packages);
         self.environments.extend(other.environments);
+        self.sites.extend(other.sites);
+        self.build_roots.extend(other.build_roots);
         self.skipped.extend(other.skipped);
         self.errors.extend(other.errors);
     }
@@ -49,6 +53,8 @@ impl Harvest {
         scan.aliases.extend(self.aliases);
         scan.packages.extend(self.packages);
         scan.environments.extend(self.environments);
+        scan.sites.extend(self.sites);
+        scan.build_roots.extend(self.build_roots);
         scan.skipped.extend(self.skipped);
         scan.errors.extend(self.errors);
     }

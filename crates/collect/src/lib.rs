@@ -7,6 +7,7 @@ mod expansion;
 mod file;
 mod harvest;
 mod mapping;
+mod outputs;
 mod package;
 mod paths;
 mod recognise;
@@ -80,8 +81,9 @@ pub fn scan(roots: &[PathBuf], options: Options) -> Scan {
         .map(|entry| Origin::file(paths.shown(&entry.real)))
         .collect();
     package::sort_out_installed(&mut scan);
-    run_paths::follow(&mut store, &mut scan);
     let has_records = build::read(&others, &mut store, options.toolkit, &mut scan);
+    outputs::add(&mut store, &mut scan);
+    run_paths::follow(&mut store, &mut scan);
 
     if scan.files.is_empty() && scan.packages.is_empty() && !has_records && scan.errors.is_empty() {
         let reason =

@@ -15,6 +15,7 @@ pub fn follow(store: &mut Store, scan: &mut Scan) {
     let mut tried = FxHashSet::default();
     let mut pending =
         scan.files.iter().filter(|file| file.origin.members.is_empty()).cloned().collect_vec();
+    let mut known: FxHashSet<_> = pending.iter().map(|file| file.origin.clone()).collect();
     while !pending.is_empty() {
         let candidates = pending
             .iter()
@@ -23,14 +24,10 @@ pub fn follow(store: &mut Store, scan: &mut Scan) {
         let found = candidates
             .filter_map(|name| Some((name.path.canonicalize().ok()?, name)))
             .collect_vec();
-        let new = found
-            .iter()
-            .map(|(real, _)| real.as_path())
-            .filter(|real| store.get(real).is_none())
-            .unique()
-            .collect_vec();
-        store.load_missing(new.iter().map(|&real| (real, Depth::ForLinking)));
-        pending = new.into_iter().filter_map(|real| store.get(real).cloned()).collect();
+        let reals = found.iter().map(|(real, _)| real.as_path());
+        store.load_missing(reals.clone().map(|real| (real, Depth::ForLinking)));
+        let files = reals.filter_map(|real| store.get(real));
+        pending = files.filter(|file| known.insert(file.origin.clone())).cloned().collect();
         scan.outside.extend(pending.iter().map(Arc::clone));
         scan.aliases.extend(
             found

@@ -1,4 +1,4 @@
-//! The data sections of 64-bit Windows executables and DLLs.
+//! The data sections and exports of 64-bit Windows executables and DLLs.
 
 use object::LittleEndian as LE;
 use object::pe;
@@ -25,4 +25,14 @@ pub fn data_sections(bytes: &[u8]) -> Result<Vec<(&str, &[u8])>, Error> {
         Ok((name, contents.spend(section.pe_data(bytes)?)?))
     })
     .collect()
+}
+
+/// The names that a DLL exports.
+pub fn exports(bytes: &[u8]) -> Result<Vec<&str>, Error> {
+    let Some(table) = PeFile64::parse(bytes)?.export_table()? else { return Ok(Vec::new()) };
+    let mut names = Budget::of(bytes, "names");
+    let name = |(pointer, _)| {
+        Ok(str::from_utf8(names.spend(table.name_from_pointer(pointer)?)?).unwrap_or_default())
+    };
+    table.name_iter().map(name).collect()
 }

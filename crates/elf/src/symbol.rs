@@ -80,6 +80,14 @@ impl<'a> Elf<'a> {
         table.enumerate().filter(|(_, raw)| keep(raw)).map(read).collect()
     }
 
+    /// The code or data of the symbol `name` of a linked file.
+    pub fn contents_of(&self, name: &str) -> Option<&'a [u8]> {
+        let symbol = self.symbols().ok()?.into_iter().find(|symbol| symbol.name == name)?;
+        let section = self.sections().get(symbol.section?)?;
+        let start = usize::try_from(symbol.value().checked_sub(section.address())?).ok()?;
+        section.data.get(start..)?.get(..usize::try_from(symbol.raw.st_size(LE)).ok()?)
+    }
+
     /// Every `REL` and `RELA` entry.
     pub fn relocations(&self) -> impl Iterator<Item = Relocation> {
         self.sections().iter().flat_map(|Section { header, .. }| {

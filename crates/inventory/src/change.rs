@@ -2,16 +2,17 @@
 
 use std::collections::BTreeSet;
 
-use itertools::Itertools;
 use rayon::prelude::*;
 
-use crate::{Contents, GpuSupport, Inventory};
-use nvscan_model::{Arch, Image, Scan, portable_name};
-use nvscan_simulate::Support;
+use nvscan_model::{Arch, Image, Scan, Targets, portable_name};
+use nvscan_simulate::Product;
+
+use crate::support::Matrix;
+use crate::{Contents, FileChange, GpuSupport, Support, losses};
 
 #[derive(Debug, serde::Serialize, schemars::JsonSchema)]
 pub struct Change {
-    /// The GPUs whose support or driver floor differs.
+    /// The GPUs whose support or driver floor differs, for the whole or for a file.
     pub gpus: Vec<GpuChange>,
     /// As nvcc's `code=` names them.
     pub architectures_dropped: Vec<String>,
@@ -33,12 +34,20 @@ pub struct GpuChange {
     /// Kernels that ran there no longer do.
     pub lost: bool,
     pub floor_raised: bool,
+    /// The files that lost kernels there, or need a newer driver.
+    pub files: Vec<FileChange>,
 }
 
 impl Change {
-    /// For `gpus`, or else for every known GPU.
-    pub fn between(old: &Scan, new: &Scan, gpus: &[Arch]) -> Self {
-        let [before, after] = [old, new].map(|scan| Inventory::of(scan, gpus).all);
+    /// For the GPUs of `targets`, or else for every known GPU. It makes no assumption.
+    pub fn between(old: &Scan, new: &Scan, targets: &Targets) -> Self {
+        let facts = Targets { gpus: targets.gpus.clone(), is_strict: true, ..Targets::default() };
+        let products = [old, new].map(Product::all);
+        let matrices =
+            [Matrix::of(old, &facts, &products[0]), Matrix::of(new, &facts, &products[1])];
+        let by_gpu = losses::between([old, new], matrices.each_ref());
+        let before = Contents::of(old.artifacts(), matrices[0].overall());
+        let after = Contents::of(new.artifacts(), matrices[1].overall());
         let only_in = |one: &Contents, other: &Contents| {
             let is_shared =
                 |label: &String| other.images.iter().any(|images| images.label() == *label);
@@ -48,15 +57,12 @@ impl Change {
                 .filter(|label| !is_shared(label))
                 .collect()
         };
-        let rows = before
-            .gpus
-            .iter()
-            .chain(&after.gpus)
-            .unique_by(|row| row.arch)
-            .sorted_by_key(|row| row.arch);
+        let of_gpu = |(column, files)| {
+            GpuChange::of([&before, &after].map(|contents| contents.gpus.get(column)), files)
+        };
         let (old_kernels, new_kernels) = rayon::join(|| kernel_names(old), || kernel_names(new));
         Self {
-            gpus: rows.filter_map(|row| GpuChange::of(row, [&before, &after])).collect(),
+            gpus: by_gpu.into_iter().enumerate().filter_map(of_gpu).collect(),
             architectures_dropped: only_in(&before, &after),
             architectures_added: only_in(&after, &before),
             stored_bytes: [before.stored_bytes(), after.stored_bytes()],
@@ -73,32 +79,29 @@ impl Change {
 }
 
 impl GpuChange {
-    fn of(gpu: &GpuSupport, releases: [&Contents; 2]) -> Option<Self> {
-        let rows = releases.map(|contents| contents.gpus.iter().find(|row| row.arch == gpu.arch));
-        let support = rows.map(|row| row.map_or(Support::Unsupported, |row| row.support));
-        let driver = rows.map(|row| row?.driver);
-        let lost = support[1] < support[0].min(Support::Jit);
-        let floor_raised = support[0] >= support[1].min(Support::Jit)
-            && driver[0].zip(driver[1]).is_some_and(|(old, new)| new > old);
-        (support[0] != support[1] || driver[0] != driver[1]).then_some(Self {
+    /// `cells` are those of the whole, on a side that has any kernel.
+    fn of(cells: [Option<&GpuSupport>; 2], files: Vec<FileChange>) -> Option<Self> {
+        let gpu = cells[0].or(cells[1])?;
+        let [before, after] = cells.map(|cell| {
+            cell.map_or((Support::Unsupported, None), |cell| (cell.support, cell.driver))
+        });
+        (before != after || !files.is_empty()).then(|| Self {
             arch: gpu.arch,
             names: gpu.names,
-            support,
-            driver,
-            lost,
-            floor_raised,
+            support: [before.0, after.0],
+            driver: [before.1, after.1],
+            lost: after.0.is_loss_since(before.0) || files.iter().any(|file| file.lost),
+            floor_raised: losses::is_raised(before, after)
+                || files.iter().any(|file| file.floor_raised),
+            files,
         })
     }
 }
 
 /// One image of each container names its kernels.
 fn kernel_names(scan: &Scan) -> BTreeSet<String> {
-    let of_containers =
-        scan.artifacts().flat_map(|artifact| &artifact.containers).filter_map(|container| {
-            container
-                .smallest(|image| image.kind == nvscan_model::ImageKind::Cubin)
-                .or_else(|| container.smallest(|_| true))
-        });
+    let containers = scan.artifacts().flat_map(|artifact| &artifact.containers);
+    let of_containers = containers.filter_map(|container| Image::smallest(&container.images));
     let images: Vec<&Image> =
         of_containers.chain(scan.artifacts().flat_map(|artifact| &artifact.images)).collect();
     let kernels =

@@ -2,18 +2,23 @@
 
 mod change;
 mod kernels;
+mod losses;
+mod support;
 
 use std::collections::BTreeMap;
 
-pub use change::{Change, GpuChange};
-use itertools::Itertools;
-pub use kernels::{Kernel, KernelOrder, Template, listed_images};
-use rayon::prelude::*;
-
+use nvscan_assume::merged_later;
 use nvscan_model::ir::IrModule;
-use nvscan_model::{Arch, Artifact, ImageKind, Origin, Scan, Totals, tables};
+use nvscan_model::{Arch, Artifact, ImageKind, Origin, Scan, Targets, Totals, tables};
+use nvscan_simulate::Product;
 use nvscan_simulate::libnvvm::{self, Acceptance};
-use nvscan_simulate::{Product, Support};
+use rustc_hash::FxHashMap;
+
+pub use self::change::{Change, GpuChange};
+pub use self::kernels::{Kernel, KernelOrder, Template, listed_images};
+pub use self::losses::FileChange;
+use self::support::Matrix;
+pub use self::support::{GpuSupport, Support};
 
 /// The device code of a scan.
 #[derive(Debug)]
@@ -37,7 +42,7 @@ pub struct ListedIr<'a> {
 pub struct Contents {
     pub totals: Totals,
     pub images: Vec<Images>,
-    /// Empty if the CUDA runtime loads nothing from it.
+    /// Empty if it has no kernel.
     pub gpus: Vec<GpuSupport>,
 }
 
@@ -51,48 +56,29 @@ pub struct Images {
     pub expanded_bytes: u64,
 }
 
-#[derive(Debug, Clone, serde::Serialize, schemars::JsonSchema)]
-pub struct GpuSupport {
-    pub arch: Arch,
-    pub names: &'static [String],
-    pub support: Support,
-    /// The oldest driver with which it runs there.
-    pub driver: Option<u32>,
-}
-
 impl<'a> Inventory<'a> {
-    /// For `gpus`, or else for every known GPU.
-    pub fn of(scan: &'a Scan, gpus: &[Arch]) -> Self {
-        let known = || tables::gpus().iter().map(|gpu| Arch::new(gpu.sm)).collect();
-        let gpus: Vec<Arch> = if gpus.is_empty() { known() } else { gpus.to_vec() };
+    /// For the GPUs of `targets`, or else for every known GPU.
+    pub fn of(scan: &'a Scan, targets: &Targets) -> Self {
         let products = Product::all(scan);
-        let matrices: Vec<Vec<_>> = products
-            .par_iter()
-            .map(|product| gpus.par_iter().map(|&gpu| GpuSupport::of(product, gpu)).collect())
-            .collect();
-        let matrix_of: BTreeMap<_, _> =
-            products.iter().map(|product| &product.file.origin).zip(&matrices).collect();
-
-        let of_file = |file: &'a Artifact| {
-            (
-                &file.origin,
-                Contents::of(
-                    file.with_members(),
-                    matrix_of.get(&file.origin).map(|matrix| matrix.to_vec()).unwrap_or_default(),
-                ),
-            )
+        let matrix = Matrix::of(scan, targets, &products).with_shares();
+        // What a file registers comes before what it embeds, and stands for it.
+        let cells: FxHashMap<_, _> =
+            matrix.rows.iter().rev().map(|row| (&row.product.file.origin, &row.cells)).collect();
+        let listed = |mut cells: Vec<GpuSupport>| {
+            let is_rare = |arch: Arch| {
+                tables::gpu(arch.sm).is_some_and(|gpu| gpu.rare) && targets.gpus.is_empty()
+            };
+            cells.retain(|cell| cell.support != Support::Unsupported || !is_rare(cell.arch));
+            cells
         };
-        let files = scan
-            .files
-            .iter()
-            .map(|file| of_file(file))
-            .filter(|(_, contents)| contents.totals != Totals::default());
-        let overall = (0..gpus.len()).filter_map(|index| {
-            GpuSupport::together(products.iter().zip(matrices.iter().map(|matrix| &matrix[index])))
-        });
+        let of_file = |file: &'a Artifact| {
+            let gpus = cells.get(&file.origin).map(|cells| cells.to_vec()).unwrap_or_default();
+            (&file.origin, Contents::of(file.with_members(), listed(gpus)))
+        };
+        let files = scan.files.iter().map(|file| of_file(file));
         Self {
-            all: Contents::of(scan.artifacts(), overall.collect()),
-            files: files.collect(),
+            all: Contents::of(scan.artifacts(), listed(matrix.overall())),
+            files: files.filter(|(_, contents)| contents.totals != Totals::default()).collect(),
             modules: scan.files.iter().flat_map(|file| ListedIr::all_of(file)).collect(),
         }
     }
@@ -101,7 +87,7 @@ impl<'a> Inventory<'a> {
 impl<'a> ListedIr<'a> {
     fn all_of(file: &'a Artifact) -> impl Iterator<Item = Self> {
         file.with_members().flat_map(move |artifact| {
-            let is_fragment = artifact.has_ir_fragment(file);
+            let is_fragment = merged_later::for_ir(file, artifact).is_some();
             artifact.ir.iter().map(move |module| Self {
                 origin: &artifact.origin,
                 module,
@@ -141,36 +127,5 @@ impl Contents {
 impl Images {
     pub fn label(&self) -> String {
         self.kind.label(self.arch)
-    }
-}
-
-impl GpuSupport {
-    fn of(product: &Product, arch: Arch) -> Self {
-        let (support, driver) = product.support(arch.sm);
-        Self { arch, names: tables::gpu(arch.sm).map_or(&[], |gpu| &gpu.names), support, driver }
-    }
-
-    /// Every product must run, in the best of its variants. One that has only `a` and `f`
-    /// targets is an extra for those GPUs.
-    fn together<'p>(rows: impl Iterator<Item = (&'p Product<'p>, &'p Self)>) -> Option<Self> {
-        let (extras, general): (Vec<_>, Vec<_>) = rows.partition(|(product, row)| {
-            row.support == Support::Unsupported && product.is_specialised()
-        });
-        let variants = if general.is_empty() { extras } else { general }
-            .into_iter()
-            .into_grouping_map_by(|(product, _)| product.variant_key());
-        let best = variants.max_by_key(|_, (_, row)| {
-            (row.support.min(Support::Jit), std::cmp::Reverse(row.driver), row.support)
-        });
-        let rows = best.into_values().map(|(_, row)| row).collect_vec();
-        let support = match rows.iter().map(|row| row.support).minmax().into_option()? {
-            (Support::Unsupported, best) if best != Support::Unsupported => Support::Partial,
-            (worst, _) => worst,
-        };
-        Some(Self {
-            support,
-            driver: rows.iter().filter_map(|row| row.driver).max(),
-            ..rows[0].clone()
-        })
     }
 }

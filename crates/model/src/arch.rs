@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use crate::Suffix;
+use crate::{Suffix, tables};
 
 /// An architecture, real or virtual: `sm_90a` and `compute_90a` are the same one.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, schemars::JsonSchema)]
@@ -14,6 +14,9 @@ pub struct Arch {
 }
 
 impl Arch {
+    /// Stands for the GPUs that are newer than all code, and so run only PTX.
+    pub const FUTURE: Self = Self::new(999);
+
     pub const fn new(sm: u32) -> Self {
         Self { sm, suffix: None }
     }
@@ -36,14 +39,22 @@ impl Arch {
         (10..1000).contains(&sm).then_some(Self { sm, suffix })
     }
 
-    /// Whether machine code for this architecture runs on, or links for, architecture `sm`.
+    /// Whether machine code for this architecture is for the family of architecture `sm`, and no
+    /// newer. See also [`Self::crosses_to`].
     pub fn code_runs_on(self, sm: u32) -> bool {
         // Thor was sm_101 before it became sm_110, and never ran code for sm_100.
-        let family = |sm| if sm == 101 { 11 } else { sm / 10 };
+        let family = |sm| if sm == 101 { 0 } else { sm / 10 };
         match self.suffix {
             Some(Suffix::ArchSpecific) => self.sm == sm,
             _ => family(self.sm) == family(sm) && self.sm <= sm,
         }
+    }
+
+    /// Whether `sm` is another architecture, and either is a Tegra chip. Only recent releases take
+    /// machine code from one to the other.
+    pub fn crosses_to(self, sm: u32) -> bool {
+        let is_tegra = |sm| tables::gpu(sm).is_some_and(|gpu| gpu.embedded);
+        self.sm != sm && (is_tegra(self.sm) || is_tegra(sm))
     }
 
     /// Whether PTX or IR for this architecture can be compiled for architecture `sm`.
@@ -69,12 +80,19 @@ impl Arch {
 
 impl fmt::Display for Arch {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.pad(&format!("sm_{}", self.number()))
+        match *self {
+            Self::FUTURE => formatter.pad("future GPUs"),
+            _ => formatter.pad(&format!("sm_{}", self.number())),
+        }
     }
 }
 
 impl serde::Serialize for Arch {
     fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.collect_str(self)
+        if *self == Self::FUTURE {
+            serializer.serialize_str("future")
+        } else {
+            serializer.collect_str(self)
+        }
     }
 }

@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use bytes::Bytes;
+
 use crate::ir::IrModule;
 use crate::{
     Container, DeviceSymbol, FileKind, HostCode, Image, Index, Location, Lto, Origin, Placement,
@@ -13,7 +15,7 @@ use crate::{
 pub struct Artifact {
     pub origin: Origin,
     pub format: Format,
-    pub size: u64,
+    pub bytes: Bytes,
     /// The host code of an ELF file.
     pub host: Option<HostCode>,
     /// Its fatbins, in file order.
@@ -55,11 +57,11 @@ impl Artifact {
     /// Files with less device code than this, once expanded, have all their payloads opened.
     pub const OPEN_WHOLE_BELOW: u64 = 16_000_000;
 
-    pub fn new(origin: Origin, format: Format, size: usize) -> Self {
+    pub fn new(origin: Origin, format: Format, bytes: Bytes) -> Self {
         Self {
             origin,
             format,
-            size: size as u64,
+            bytes,
             host: None,
             containers: Vec::new(),
             images: Vec::new(),
@@ -166,36 +168,30 @@ impl Artifact {
         self.origin.file_name().split('.').next().unwrap_or_default()
     }
 
-    /// Its path without numbers, which builds of one library for different CUDA versions or
-    /// architectures share.
-    pub fn variant_name(&self) -> String {
-        let path = self.origin.inner_path().to_string_lossy();
-        let parts = path.split_inclusive(|c: char| !c.is_alphanumeric()).map(|word| {
-            match word.find(|c: char| c.is_ascii_digit()) {
-                Some(digit) if word.ends_with('/') => format!("{}/", &word[..digit]),
-                Some(digit) => word[..digit].to_owned(),
-                None => word.to_owned(),
+    /// The functions and variables that a shared library or DLL offers by name, without those that
+    /// the toolchain adds.
+    pub fn exports(&self) -> Vec<&str> {
+        let names = match &self.host {
+            Some(host) if self.is_shared() => {
+                let own = host.symbols().filter(|symbol| symbol.defined && !symbol.weak);
+                own.map(|symbol| symbol.name).collect()
             }
-        });
-        parts.collect()
+            None if self.format == Format::Pe => {
+                nvscan_elf::pe::exports(&self.bytes).unwrap_or_default()
+            }
+            _ => Vec::new(),
+        };
+        names.into_iter().filter(|name| !name.starts_with('_') || name.starts_with("_Z")).collect()
     }
 
-    /// Whether the IR of this, which is `file` or a member of it, is still to be merged with other
-    /// IR. Compilers give only the merged module a version.
-    pub fn has_ir_fragment(&self, file: &Self) -> bool {
-        self.origin != file.origin || self.origin.file_name().ends_with(".o") || self.host.is_some()
+    /// Whether both are one file, or copies of one.
+    pub fn has_same_bytes(&self, other: &Self) -> bool {
+        std::ptr::eq(self, other) || self.bytes == other.bytes
     }
 
-    /// Whether CMake built this to find out about the compiler.
-    pub fn is_probe(&self) -> bool {
-        let mut folders =
-            self.origin.inner_path().iter().skip_while(|folder| *folder != "CMakeFiles").skip(1);
-        folders.next().is_some_and(|folder| !folder.to_string_lossy().ends_with(".dir"))
-    }
-
-    /// Whether this lies in a `stubs` folder, whose libraries are only for linking against.
+    /// See [`HostCode::is_stub`].
     pub fn is_stub(&self) -> bool {
-        self.origin.inner_path().parent().is_some_and(|folder| folder.ends_with("stubs"))
+        self.host.as_ref().is_some_and(HostCode::is_stub)
     }
 
     /// Whether this is a shared library.

@@ -22,6 +22,8 @@ pub struct Command {
     /// Whether the user typed it, rather than nvscan finding it in a file.
     pub typed: bool,
     pub invocation: Invocation,
+    /// What it builds, as the scan shows paths.
+    pub output: Origin,
     pub inputs: Links,
     /// The toolkit of its nvcc or nvlink, or else of its build tree.
     pub toolkit: Option<Arc<Toolkit>>,
@@ -90,6 +92,8 @@ pub struct BuildTree {
     /// The top source directory.
     pub source: Option<PathBuf>,
     pub build_type: Option<String>,
+    /// The CUDA options that its cache gives that build type.
+    pub build_type_flags: Option<String>,
     pub toolkit: Option<Arc<Toolkit>>,
 }
 
@@ -144,6 +148,11 @@ impl Command {
         self.cmake_target().filter(|_| output.starts_with("cmake_device_link")).unwrap_or(output)
     }
 
+    /// Whether `file` is its output.
+    pub fn builds(&self, file: &Artifact) -> bool {
+        self.output == file.origin
+    }
+
     /// The CMake target that it belongs to.
     pub fn cmake_target(&self) -> Option<&str> {
         let recorded = self.excerpts.first()?;
@@ -172,6 +181,11 @@ impl Command {
 }
 
 impl Excerpt {
+    /// The numbers of its lines.
+    pub fn lines(&self) -> Range<usize> {
+        self.first_line..self.first_line + self.text.lines().count()
+    }
+
     pub fn location(&self, range: Range<usize>) -> Location {
         Location {
             span: Span::within(&self.text, self.first_line, range),

@@ -4,7 +4,9 @@ use std::fmt;
 use std::ops::Range;
 use std::path::PathBuf;
 
-use crate::{Confirmation, Experiment, Origin};
+use sha2::{Digest, Sha256};
+
+use crate::{Arch, Assumption, Confirmation, Experiment, Origin};
 
 #[derive(
     Debug,
@@ -39,8 +41,18 @@ pub struct Finding {
     /// What tells this cause from the rule's others. It holds no directory, line or
     /// architecture, so it survives a rebuild.
     pub identity: String,
-    /// Derived from the rule and the identity by the engine.
+    /// From the rule and the identity; and from the subject, if another finding shares those.
     pub fingerprint: String,
+    /// Identities under which a version 1 baseline may have it.
+    pub former_identities: Vec<String>,
+    /// The file that it is about, or the output of its command. Set by the engine.
+    pub subject: Option<Origin>,
+    /// Findings of one rule that share this are shown as one, whatever their subjects.
+    pub cause: Option<String>,
+    /// The guesses that lower it to a note.
+    pub assumptions: Vec<&'static Assumption>,
+    /// The GPUs on which it fails, where that differs among them.
+    pub gpus: Vec<Arch>,
     /// The error that the user would see.
     pub symptom: Option<String>,
     pub notes: Vec<String>,
@@ -99,6 +111,11 @@ impl Finding {
             message: message.into(),
             identity: identity.into(),
             fingerprint: String::new(),
+            former_identities: Vec::new(),
+            subject: None,
+            cause: None,
+            assumptions: Vec::new(),
+            gpus: Vec::new(),
             symptom: None,
             notes: Vec::new(),
             help: String::new(),
@@ -113,6 +130,31 @@ impl Finding {
     pub fn at(mut self, locations: impl IntoIterator<Item = Location>) -> Self {
         self.locations.extend(locations);
         self
+    }
+
+    /// Makes one finding of this and of those that say the same of other files.
+    pub fn shared(self) -> Self {
+        Self { cause: Some(format!("{}\0{}", self.identity, self.message)), ..self }
+    }
+
+    /// Makes one finding of all that have this `cause`, whatever they say.
+    pub fn caused_by(self, cause: impl fmt::Debug) -> Self {
+        Self { cause: Some(format!("{cause:?}")), ..self }
+    }
+
+    pub fn assuming(mut self, assumptions: impl IntoIterator<Item = &'static Assumption>) -> Self {
+        self.assumptions.extend(assumptions);
+        self
+    }
+
+    pub fn on(self, gpus: &[Arch]) -> Self {
+        Self { gpus: gpus.to_vec(), ..self }
+    }
+
+    /// What baselines know a finding of this rule with that `identity` by.
+    pub fn fingerprint_of(&self, identity: &str) -> String {
+        let digest = Sha256::digest(format!("{}\0{identity}", self.rule));
+        digest[..8].iter().map(|byte| format!("{byte:02x}")).collect()
     }
 
     pub fn symptom(self, symptom: impl Into<String>) -> Self {

@@ -89,6 +89,7 @@ impl SymbolTable {
 
 impl HostCode {
     pub const X86_64: u16 = 62;
+    pub const AARCH64: u16 = 183;
 
     /// `elf` must have been parsed from `bytes`.
     pub fn new(elf: &Elf, bytes: Bytes) -> Result<Self, Error> {
@@ -195,12 +196,17 @@ impl HostCode {
         elf.called_through_loader(&wanted).into_iter().filter_map(name_of).sorted().collect()
     }
 
+    /// The `.rodata` sections.
+    pub(crate) fn constant_data(&self) -> Vec<&[u8]> {
+        let Ok(elf) = self.elf() else { return Vec::new() };
+        let sections = elf.sections().iter().filter(|section| section.name.starts_with(".rodata"));
+        sections.map(|section| section.data).collect()
+    }
+
     /// The strings of `.rodata` that start with `prefix`.
     pub fn strings_starting(&self, prefix: &str) -> FxHashSet<Box<str>> {
         let mut strings = FxHashSet::default();
-        let Ok(elf) = self.elf() else { return strings };
-        for section in elf.sections().iter().filter(|section| section.name.starts_with(".rodata")) {
-            let data = section.data;
+        for data in self.constant_data() {
             let starts = memmem::find_iter(data, prefix).filter(|&at| at == 0 || data[at - 1] == 0);
             strings.extend(starts.filter_map(|at| {
                 Some(std::ffi::CStr::from_bytes_until_nul(&data[at..]).ok()?.to_str().ok()?.into())

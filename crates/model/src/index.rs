@@ -71,10 +71,10 @@ impl Index {
         let Ok(archive::Member { name, data: Some(data) }) =
             archive::member_at(&self.bytes, offset)
         else {
-            return Artifact::new(self.origin.clone(), Format::Foreign, 0);
+            return Artifact::new(self.origin.clone(), Format::Foreign, Bytes::new());
         };
         let bytes = self.bytes.slice_ref(data);
-        let mut member = Artifact::new(self.origin.child(&*name), Format::Elf, bytes.len());
+        let mut member = Artifact::new(self.origin.child(&*name), Format::Elf, bytes.clone());
         if let Err(damage) = Elf::parse(&bytes).and_then(|elf| read::elf(&elf, &bytes, &mut member))
         {
             member.damage.push(damage.to_string());

@@ -6,12 +6,14 @@
 
 mod arch;
 mod artifact;
+mod assumption;
 mod build;
 mod cccl;
 mod device;
 mod examined;
 mod experiment;
 mod finding;
+mod gpu_list;
 mod host;
 mod index;
 pub mod ir;
@@ -20,14 +22,17 @@ mod origin;
 mod package;
 mod panic;
 pub mod read;
+mod role;
 mod run_path;
 mod scan;
 pub mod tables;
+mod targets;
 mod toolkit;
 mod version;
 
 pub use arch::Arch;
 pub use artifact::{Artifact, Format};
+pub use assumption::Assumption;
 pub use build::{
     BuildTree, Command, Compile, Excerpt, Found, LinkInput, Links, Unfound, library_named,
 };
@@ -36,6 +41,7 @@ pub use device::{Bodies, Code, Container, DeviceSymbol, Image, ImageKind, Placem
 pub use examined::Examined;
 pub use experiment::{Confirmation, Experiment, Status, Trial};
 pub use finding::{Finding, Fix, Level, Location, Span};
+pub use gpu_list::parse_gpus;
 pub use host::{FATBIN_WRAPPER, HostCode, HostSymbol, Lto, REGISTRATION};
 pub use index::Index;
 pub use name::{bare_name, demangle};
@@ -45,7 +51,9 @@ pub use nvscan_fatbin::{Codec, Suffix};
 pub use origin::{Origin, normalize};
 pub use package::{Package, Requirement};
 pub use panic::contain_panic;
+pub use role::major_of_file;
 pub use run_path::RunPathEntry;
-pub use scan::{Coverage, Scan, Skipped, Targets, Totals};
+pub use scan::{Coverage, Scan, Skipped, Totals};
+pub use targets::{Promise, Targets};
 pub use toolkit::{Libnvvm, Toolkit};
 pub use version::Version;

@@ -54,23 +54,29 @@ impl Origin {
 
     /// Whether `other` is this, or lies inside this directory or archive.
     pub fn contains(&self, other: &Self) -> bool {
-        match self.members.split_last() {
-            None => other.path.starts_with(&self.path),
-            Some((last, outer)) => {
-                self.path == other.path
-                    && other.members.starts_with(outer)
-                    && other
-                        .members
-                        .get(outer.len())
-                        .is_some_and(|member| Path::new(&**member).starts_with(&**last))
-            }
-        }
+        self.path_to(other).is_some()
+    }
+
+    /// The path from this directory to `other`, or to the archive that holds it. From an archive,
+    /// that is empty.
+    pub fn path_to<'o>(&self, other: &'o Self) -> Option<&'o Path> {
+        let Some((last, outer)) = self.members.split_last() else {
+            // The empty path is the current directory, which is no prefix of an absolute one.
+            return other.path.strip_prefix(&self.path).ok().filter(|inner| is_below(inner));
+        };
+        let is_same_archive = self.path == other.path && other.members.starts_with(outer);
+        let member = other.members.get(outer.len()).filter(|_| is_same_archive)?;
+        Path::new(&**member).strip_prefix(&**last).ok()
     }
 
     /// The CMake target whose `CMakeFiles/<target>.dir` holds this.
     pub fn cmake_target(&self) -> Option<&str> {
         cmake_target(self.path.to_str()?)
     }
+}
+
+fn is_below(path: &Path) -> bool {
+    path.is_relative() && !path.starts_with("..")
 }
 
 pub(crate) fn cmake_target(text: &str) -> Option<&str> {

@@ -3,7 +3,7 @@
 use crate::tables::Library;
 use crate::{Origin, Version};
 
-/// A wheel, conda package or Debian package, packed or unpacked.
+/// A wheel, conda package or Debian package, packed or unpacked; or any archive that the user names.
 #[derive(Debug)]
 pub struct Package {
     pub root: Origin,
@@ -20,8 +20,12 @@ pub struct Requirement {
     pub name: String,
     /// The oldest version that it allows.
     pub floor: Option<Version>,
+    /// The version that it must stay below.
+    pub ceiling: Option<Version>,
     /// As written, without its marker.
     pub text: String,
+    /// It is installed only if the user asks for an extra.
+    pub is_optional: bool,
 }
 
 impl Requirement {
@@ -34,20 +38,20 @@ impl Requirement {
         );
         let clauses =
             rest.rsplit(']').next()?.split(',').map(|clause| clause.trim_start_matches([' ', '(']));
+        let uppers = clauses.clone().filter_map(|clause| clause.strip_prefix('<'));
+        let ceiling =
+            uppers.filter(|bound| !bound.starts_with('=')).filter_map(leading_version).min();
         let bounds = clauses
             .filter(|clause| !clause.starts_with(['<', '!']))
             .map(|clause| clause.trim_start_matches(['>', '=', '~', ' ']));
-        let floor = bounds
-            .filter_map(|bound| {
-                bound
-                    .split(|c: char| !c.is_ascii_digit() && c != '.')
-                    .next()?
-                    .trim_end_matches('.')
-                    .parse()
-                    .ok()
-            })
-            .max();
-        (!name.is_empty()).then(|| Self { name: normalized(name), floor, text: text.to_owned() })
+        let floor = bounds.filter_map(leading_version).max();
+        (!name.is_empty()).then(|| Self {
+            name: normalized(name),
+            floor,
+            ceiling,
+            text: text.to_owned(),
+            is_optional: false,
+        })
     }
 
     /// Whether it is the package of `library` itself.
@@ -79,12 +83,10 @@ impl Requirement {
         )
     }
 
-    /// Whether installing it may bring `library` along.
-    pub fn may_supply(&self, library: &Library) -> bool {
-        const FRAMEWORKS: [&str; 5] = ["torch", "pytorch", "libtorch", "jax", "tensorflow"];
-        self.is_of(library)
-            || self.is_of_toolkit() && self.name != "cuda-version"
-            || FRAMEWORKS.contains(&&*self.name)
+    /// Whether a plain install of its package brings `library`.
+    pub fn supplies(&self, library: &Library) -> bool {
+        let is_whole_toolkit = self.is_of_toolkit() && self.name != "cuda-version";
+        !self.is_optional && (self.is_of(library) || is_whole_toolkit)
     }
 
     /// The major CUDA version in a name such as `nvidia-cublas-cu12`.
@@ -98,6 +100,11 @@ impl Package {
     pub fn depends_on(&self, other: &Self) -> bool {
         self.requires.iter().any(|requirement| requirement.name == normalized(&other.name))
     }
+}
+
+fn leading_version(text: &str) -> Option<Version> {
+    let number = text.trim_start().split(|c: char| !c.is_ascii_digit() && c != '.').next()?;
+    number.trim_end_matches('.').parse().ok()
 }
 
 fn normalized(name: &str) -> String {

@@ -1,14 +1,15 @@
 //! Everything that one run has read.
 
-use std::path::PathBuf;
+use std::ffi::OsStr;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use itertools::Itertools;
 
 use crate::ir::IrModule;
 use crate::{
-    Arch, Artifact, BuildTree, Command, Compile, Container, Examined, Image, ImageKind, LinkInput,
-    Origin, Package, Toolkit, Version,
+    Artifact, BuildTree, Command, Compile, Container, Examined, Image, ImageKind, LinkInput,
+    Origin, Package, Targets, Toolkit, normalize,
 };
 
 /// The facts of a scan. Every list is sorted, whatever the number of threads.
@@ -25,6 +26,10 @@ pub struct Scan {
     pub packages: Vec<Package>,
     /// The roots of installed Python and conda environments.
     pub environments: Vec<Origin>,
+    /// The folders into which Python packages are installed.
+    pub sites: Vec<Origin>,
+    /// The build directories of CMake and Meson, also those inside archives.
+    pub build_roots: Vec<Origin>,
     /// The files that the user named one by one.
     pub named: Vec<Origin>,
     pub commands: Vec<Arc<Command>>,
@@ -42,16 +47,6 @@ pub struct Scan {
 pub struct Skipped {
     pub origin: Origin,
     pub reason: String,
-}
-
-/// What the user says that the software must work with.
-#[derive(Debug, Clone, Default)]
-pub struct Targets {
-    pub gpus: Vec<Arch>,
-    /// The oldest driver branch, such as 550.
-    pub driver: Option<u32>,
-    pub cuda: Option<Version>,
-    pub toolkit: Option<Arc<Toolkit>>,
 }
 
 /// How much device code a scan found.
@@ -159,6 +154,65 @@ impl Scan {
     /// `None` for all loose files.
     pub fn unit_of(&self, origin: &Origin) -> Option<&Origin> {
         self.package_of(origin).map(|package| &package.root).or_else(|| self.environment_of(origin))
+    }
+
+    /// The root of what was made or released together with `origin`: its package, its folder among
+    /// installed packages, or its build tree. `None` for a loose file.
+    pub fn family_of(&self, origin: &Origin) -> Option<Origin> {
+        if let Some(package) = self.package_of(origin) {
+            return Some(package.root.clone());
+        }
+        if self.environment_of(origin).is_none() {
+            return self.tree_of(origin).map(|tree| tree.root.clone());
+        }
+        let site = self.sites.iter().find(|site| site.contains(origin));
+        let top = site
+            .and_then(|site| origin.path.ancestors().find(|up| up.parent() == Some(&site.path)));
+        Some(top.map_or_else(|| origin.beside(""), Origin::file))
+    }
+
+    /// Whether a build system made `origin` to try out the compiler. Some such attempts are meant
+    /// to fail.
+    pub fn is_probe(&self, origin: &Origin) -> bool {
+        let is_scratch = |inner: &Path| {
+            let mut folders = inner.parent().into_iter().flatten().map(OsStr::to_string_lossy);
+            match folders.find(|folder| folder == "CMakeFiles" || folder == "meson-private") {
+                Some(folder) if folder == "CMakeFiles" => {
+                    folders.next().is_some_and(|next| !next.ends_with(".dir"))
+                }
+                found => found.is_some(),
+            }
+        };
+        self.build_roots.iter().filter_map(|root| root.path_to(origin)).any(is_scratch)
+    }
+
+    /// The files that are the software itself: all but the probes.
+    pub fn own_files(&self) -> impl Iterator<Item = &Artifact> + Clone {
+        self.files.iter().map(|file| &**file).filter(|file| !self.is_probe(&file.origin))
+    }
+
+    /// The scanned file that is or holds `origin`.
+    pub fn file_of(&self, origin: &Origin) -> Option<&Artifact> {
+        (0..=origin.members.len()).rev().find_map(|depth| {
+            let key = (&*origin.path, &origin.members[..depth]);
+            let found = self
+                .files
+                .binary_search_by(|file| (&*file.origin.path, &file.origin.members[..]).cmp(&key));
+            Some(&*self.files[found.ok()?])
+        })
+    }
+
+    /// The path of `origin` from its package or the scanned folder, which stays the same when the
+    /// whole is moved or released again.
+    pub fn portable_path(&self, origin: &Origin) -> String {
+        let in_package = self.package_of(origin).and_then(|package| package.root.path_to(origin));
+        let in_root =
+            || self.roots.iter().find_map(|root| Origin::file(normalize(root)).path_to(origin));
+        let inner = in_package.or_else(in_root).filter(|inner| !inner.as_os_str().is_empty());
+        match inner {
+            Some(inner) if origin.members.is_empty() => inner.display().to_string(),
+            _ => origin.members.last().map_or(origin.file_name(), |member| member).to_owned(),
+        }
     }
 
     pub fn totals(&self) -> Totals {

@@ -1,12 +1,13 @@
 //! The output of `nvscan diff`.
 
-use nvscan_inventory::{Change, GpuChange};
+use nvscan_inventory::{Change, FileChange, GpuChange};
 
 use crate::document::{Document, Style, bytes, or_dash};
 use crate::inspect::{part_of, shortened};
 use crate::summary::count;
 use crate::{Report, markdown, text};
 
+const MAX_FILES: usize = 40;
 const MAX_KERNELS: usize = 10;
 
 /// The result of `nvscan diff`.
@@ -19,19 +20,36 @@ pub struct Comparison {
 pub fn render(Comparison { change, report }: &Comparison, style: Style) -> String {
     let mut document = Document::new(style);
     let row = |gpu: &GpuChange| {
-        let verdict = [(gpu.lost, "lost"), (gpu.floor_raised, "floor raised")]
-            .iter()
-            .find(|(is_so, _)| *is_so)
-            .map_or("", |(_, verdict)| verdict);
         [
             gpu.arch.to_string(),
             gpu.names.join(", "),
             from_to(gpu.support.map(|support| support.to_string())),
             from_to(gpu.driver.map(or_dash)),
-            verdict.to_owned(),
+            verdict(gpu.lost, gpu.floor_raised).to_owned(),
         ]
     };
     document.table("GPUs", ["Target", "GPU", "Runs", "Driver", ""], change.gpus.iter().map(row));
+    let files = change.gpus.iter().flat_map(|gpu| gpu.files.iter().map(move |file| (gpu, file)));
+    let row = |(gpu, file): (&GpuChange, &FileChange)| {
+        let kernels =
+            if file.kernels_lost.is_empty() { &file.kernels_raised } else { &file.kernels_lost };
+        let example =
+            kernels.first().map(|first| format!("{}, as {}", kernels.len(), shortened(first)));
+        [
+            gpu.arch.to_string(),
+            shortened(&file.file),
+            from_to(file.support.map(|support| support.to_string())),
+            from_to(file.driver.map(or_dash)),
+            verdict(file.lost, file.floor_raised).to_owned(),
+            example.unwrap_or_default(),
+        ]
+    };
+    let title = part_of("Files that got worse", MAX_FILES, files.clone().count());
+    document.table(
+        &title,
+        ["Target", "File", "Runs", "Driver", "", "Kernels"],
+        files.take(MAX_FILES).map(row),
+    );
 
     let [old_bytes, new_bytes] = change.stored_bytes;
     let growth = format!(
@@ -83,6 +101,14 @@ pub fn render(Comparison { change, report }: &Comparison, style: Style) -> Strin
             "{lost} lost, {raised} raised, {}.\n",
             count(report.findings.len(), "new finding")
         )
+}
+
+fn verdict(is_lost: bool, is_floor_raised: bool) -> &'static str {
+    match (is_lost, is_floor_raised) {
+        (true, _) => "lost",
+        (false, true) => "floor raised",
+        (false, false) => "",
+    }
 }
 
 fn from_to([old, new]: [String; 2]) -> String {

@@ -9,7 +9,7 @@ use crate::{Report, plain, prose};
 
 pub fn render(report: &Report) -> String {
     let mut text = String::new();
-    for finding in &report.findings {
+    for finding in report.shown() {
         let command = match finding.level {
             Level::Error => "error",
             Level::Warning => "warning",

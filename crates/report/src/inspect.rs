@@ -1,10 +1,10 @@
 //! The output of `nvscan inspect`.
 
 use itertools::Itertools;
-use nvscan_inventory::{Contents, Inventory, Kernel, KernelOrder, ListedIr, Template};
+use nvscan_inventory::{Contents, GpuSupport, Inventory, Kernel, KernelOrder, ListedIr, Template};
 use nvscan_model::ir::IrModule;
 use nvscan_model::tables::libnvvm::describe_releases;
-use nvscan_model::{Skipped, Stack};
+use nvscan_model::{Origin, Skipped, Stack};
 use nvscan_simulate::libnvvm::Acceptance;
 
 use crate::document::{Document, Style, bar, bytes, or_dash};
@@ -38,21 +38,14 @@ impl Inspection<'_> {
             document.paragraph("No device code was found.");
         }
         images(&mut document, all);
-        let gpus = all.gpus.iter().map(|gpu| {
-            [
-                gpu.arch.to_string(),
-                gpu.names.join(", "),
-                gpu.support.to_string(),
-                or_dash(gpu.driver),
-            ]
-        });
-        document.table("GPUs", ["Target", "GPU", "Runs", ">Driver"], gpus);
+        gpus(&mut document, all, files.len() > 1);
 
         let largest = files
             .iter()
             .sorted_by_key(|(_, contents)| std::cmp::Reverse(contents.stored_bytes()))
             .take(MAX_FILES);
         let rows = largest
+            .clone()
             .filter(|(_, contents)| files.len() > 1 && !contents.images.is_empty())
             .map(|(origin, contents)| {
                 [
@@ -64,6 +57,19 @@ impl Inspection<'_> {
         document.table(
             &part_of("Files", MAX_FILES, files.len()),
             [">Stored", "File", "Built for"],
+            rows,
+        );
+        if files.len() > 1 {
+            let rows = largest.flat_map(|(origin, contents)| support_rows(origin, contents));
+            document.table("GPUs by file", ["File", "Runs", ">Driver", ">Kernels", "On"], rows);
+        }
+        let cells = files.iter().flat_map(|(_, contents)| &contents.gpus).chain(&all.gpus);
+        let assumptions = cells.flat_map(|cell| &cell.assumptions).sorted().dedup();
+        let rows =
+            assumptions.map(|assumption| [assumption.id, assumption.assumes].map(str::to_owned));
+        document.table(
+            "Cells with * rest on assumptions; --strict makes none",
+            ["Assumption", "That"],
             rows,
         );
         modules.iter().take(MAX_FILES).for_each(|listed| ir(&mut document, listed));
@@ -160,6 +166,41 @@ pub(crate) fn part_of(title: &str, shown: usize, total: usize) -> String {
 
 pub(crate) fn shortened(name: &str) -> String {
     name.chars().take(MAX_NAME_CHARS).chain(name.chars().nth(MAX_NAME_CHARS).map(|_| '…')).collect()
+}
+
+fn gpus(document: &mut Document, all: &Contents, has_several_files: bool) {
+    let rows = all.gpus.iter().map(|gpu| {
+        let [runs, driver, kernels] = cell(gpu);
+        let names =
+            gpu.decided_by.iter().map(|path| path.rsplit(['/', '!']).next().unwrap_or(path));
+        let last = if has_several_files { names.format(", ").to_string() } else { kernels };
+        [gpu.arch.to_string(), gpu.names.join(", "), runs, driver, last]
+    });
+    let last = if has_several_files { "Decided by" } else { ">Kernels" };
+    document.table("GPUs", ["Target", "GPU", "Runs", ">Driver", last], rows);
+}
+
+/// The support, the driver and the share of kernels.
+fn cell(gpu: &GpuSupport) -> [String; 3] {
+    let mark = if gpu.assumptions.is_empty() { "" } else { "*" };
+    // Only all and none are shown as such.
+    let percent = |share: f64| match share * 100.0 {
+        exact @ (0.0 | 100.0) => format!("{exact}%"),
+        between => format!("{:.0}%", between.clamp(1.0, 99.0)),
+    };
+    [format!("{}{mark}", gpu.support), or_dash(gpu.driver), or_dash(gpu.kernel_share.map(percent))]
+}
+
+/// One row for each set of GPUs on which a file runs alike, the best first.
+fn support_rows(origin: &Origin, contents: &Contents) -> Vec<[String; 5]> {
+    let by_support = contents.gpus.iter().sorted_by_key(|gpu| std::cmp::Reverse(gpu.support));
+    let cells = by_support.map(|gpu| (cell(gpu), gpu.arch)).collect_vec();
+    let row = |(index, own): (usize, &[String; 3])| {
+        let gpus = cells.iter().filter(|(other, _)| other == own).map(|(_, arch)| arch).join(" ");
+        let [runs, driver, kernels] = own.clone();
+        [if index == 0 { origin.file_name() } else { "" }.to_owned(), runs, driver, kernels, gpus]
+    };
+    cells.iter().map(|(cell, _)| cell).unique().enumerate().map(row).collect()
 }
 
 fn images(document: &mut Document, contents: &Contents) {

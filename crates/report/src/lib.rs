@@ -26,6 +26,8 @@ use nvscan_model::{Coverage, Finding, Location, Skipped, Totals};
 pub struct Report {
     pub findings: Vec<Finding>,
     pub suppressed: Vec<Suppressed>,
+    /// Formats for people show the notes that rest on an assumption, and do not only count them.
+    pub is_verbose: bool,
     pub totals: Totals,
     pub coverage: Coverage,
     pub skipped: Vec<Skipped>,
@@ -53,6 +55,11 @@ pub struct Suppressed {
 }
 
 impl Report {
+    /// The findings that formats for people show in full.
+    fn shown(&self) -> impl Iterator<Item = &Finding> {
+        self.findings.iter().filter(|finding| self.is_verbose || finding.assumptions.is_empty())
+    }
+
     fn names_of(&self, location: &Location) -> Option<&OtherNames> {
         self.paths.get(&location.origin.path)
     }
@@ -68,7 +75,9 @@ impl Report {
 fn details(finding: &Finding) -> Vec<(&'static str, String)> {
     let symptom = finding.symptom.iter().map(|symptom| ("you would see", symptom.clone()));
     let notes = finding.notes.iter().map(|note| ("note", note.clone()));
-    symptom.chain(notes).chain([("help", finding.help.clone())]).collect()
+    let assumed = (finding.assumptions.iter())
+        .map(|assumption| ("assumed", format!("{} ({})", assumption.assumes, assumption.id)));
+    symptom.chain(notes).chain(assumed).chain([("help", finding.help.clone())]).collect()
 }
 
 /// A finding as lines of prose, for the formats that give it one message.

@@ -27,12 +27,13 @@ pub fn render(report: &Report) -> String {
         }
         text += "\n</details>\n\n";
     }
+    text.extend(report.folded().map(|line| format!("Assumed: {}.\n\n", markdown(&line))));
     text + &markdown(&report.extent()) + "\n"
 }
 
 pub(crate) fn findings(report: &Report) -> String {
     let mut text = String::new();
-    for finding in report.findings.iter().take(MAX_FINDINGS) {
+    for finding in report.shown().take(MAX_FINDINGS) {
         _ = writeln!(
             text,
             "### {}: `{}`\n\n**Cause:** {}\n",
@@ -56,7 +57,7 @@ pub(crate) fn findings(report: &Report) -> String {
         }
         text.push('\n');
     }
-    if let Some(more @ 1..) = report.findings.len().checked_sub(MAX_FINDINGS) {
+    if let Some(more @ 1..) = report.shown().count().checked_sub(MAX_FINDINGS) {
         _ = writeln!(text, "And {more} more findings.\n");
     }
     text

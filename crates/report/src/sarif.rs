@@ -25,7 +25,7 @@ const PATH: &AsciiSet =
 pub fn render(report: &Report) -> String {
     let rules = nvscan_rules::all();
     let mut seen = HashMap::new();
-    let shown = report.findings.iter().map(|finding| (finding, None));
+    let shown = report.shown().map(|finding| (finding, None));
     let hidden = report.suppressed.iter().map(|hidden| (&hidden.finding, Some(&hidden.reason)));
     let results = shown.chain(hidden).take(MAX_RESULTS).map(|(finding, reason)| {
         let occurrence =
@@ -38,11 +38,15 @@ pub fn render(report: &Report) -> String {
         }
         result
     });
-    let notifications = report
-        .errors
-        .iter()
-        .map(|error| notification(error, "error"))
-        .chain(report.skipped.iter().map(|skipped| notification(skipped, "note")));
+    let notifications =
+        report
+            .errors
+            .iter()
+            .map(|error| notification(error, "error"))
+            .chain(report.skipped.iter().map(|skipped| notification(skipped, "note")))
+            .chain(report.folded().map(
+                |line| json!({"level": "note", "message": {"text": format!("assumed: {line}")}}),
+            ));
     crate::json::text(json!({
         "$schema": "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json",
         "version": "2.1.0",

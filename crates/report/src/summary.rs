@@ -13,19 +13,36 @@ pub fn count(number: usize, noun: &str) -> String {
 impl Report {
     /// "2 errors, 1 note", or "No findings".
     pub(crate) fn tally(&self) -> String {
-        let levels = [Level::Error, Level::Warning, Level::Note].map(|level| {
-            (self.findings.iter().filter(|finding| finding.level == level).count(), level)
-        });
+        let levels = [Level::Error, Level::Warning, Level::Note]
+            .map(|level| (self.shown().filter(|finding| finding.level == level).count(), level));
         let found = levels
             .iter()
             .filter(|(number, _)| *number > 0)
             .map(|(number, level)| count(*number, &level.to_string()))
             .join(", ");
         let found = if found.is_empty() { "No findings".to_owned() } else { found };
-        match self.suppressed.len() {
-            0 => found,
-            hidden => format!("{found} ({hidden} suppressed)"),
+        let asides = [
+            (self.findings.len() - self.shown().count(), "assumed harmless"),
+            (self.suppressed.len(), "suppressed"),
+        ];
+        let asides = asides.iter().filter(|(number, _)| *number > 0);
+        match asides.map(|(number, what)| format!("{number} {what}")).join(", ") {
+            none if none.is_empty() => found,
+            asides => format!("{found} ({asides})"),
         }
+    }
+
+    /// The assumptions behind the notes that are not shown, each with its number of those.
+    pub(crate) fn folded(&self) -> Option<String> {
+        let assumed = self
+            .findings
+            .iter()
+            .filter(|_| !self.is_verbose)
+            .flat_map(|finding| &finding.assumptions);
+        let counts = assumed.map(|assumption| assumption.id).sorted().dedup_with_count();
+        let counts = counts.map(|(number, id)| format!("{id} ({number})")).join(", ");
+        (!counts.is_empty())
+            .then(|| format!("{counts}; --verbose shows these notes, and --strict assumes nothing"))
     }
 
     /// What was read, in sentences.

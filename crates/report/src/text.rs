@@ -34,6 +34,7 @@ pub(crate) fn closing(report: &Report) -> String {
     if let Some(more @ 1..) = report.skipped.len().checked_sub(MAX_SKIPPED) {
         _ = writeln!(text, "skipped: {more} more, which --format json lists");
     }
+    text.extend(report.folded().map(|line| format!("assumed: {line}\n")));
     _ = writeln!(text, "{}. {}", report.tally(), report.extent());
     text
 }
@@ -42,8 +43,7 @@ pub(crate) fn closing(report: &Report) -> String {
 pub fn findings(report: &Report) -> String {
     let renderer = Renderer::styled().term_width(usize::MAX / 2);
     let text: String = report
-        .findings
-        .iter()
+        .shown()
         .map(|finding| renderer.render(&[diagnostic(report, finding)]) + "\n\n")
         .collect();
     // Each snippet follows its own origin, which has the column in the whole line. The renderer

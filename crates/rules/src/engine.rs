@@ -1,30 +1,31 @@
-//! Runs the rules in parallel, and puts their findings in order.
+//! Runs the rules in parallel, and applies what holds for the findings of them all.
 
-use std::cmp::Reverse;
-use std::collections::hash_map::Entry;
+use std::cell::LazyCell;
 
 use itertools::Itertools;
+use nvscan_assume::Guesses;
 use nvscan_model::{
-    Coverage, Examined, Finding, Image, Origin, Scan, Skipped, Targets, contain_panic,
+    Coverage, Examined, Finding, Image, Level, Origin, Scan, Skipped, Targets, contain_panic,
 };
 use nvscan_simulate::{Groups, Pick};
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
-use sha2::{Digest, Sha256};
 
-use crate::Rule;
+use crate::{Rule, gaps, merge};
 
 /// What a rule may look at.
 pub(crate) struct Context<'a> {
     pub scan: &'a Scan,
     pub targets: &'a Targets,
-    pub groups: Groups<'a>,
+    pub groups: &'a Groups<'a>,
+    pub guesses: Guesses<'a>,
     pub examined: Examined,
 }
 
 /// What rules found, and what they could not check.
 #[derive(Debug, Default)]
 pub struct Outcome {
+    /// One for each file that shows a cause; [`merge`](crate::merge()) joins them.
     pub findings: Vec<Finding>,
     pub skipped: Vec<Skipped>,
     /// The payloads that are past a limit, and the rules that a bug has stopped.
@@ -44,31 +45,41 @@ impl Outcome {
 
 /// Applies `rules` to `scan`. The result does not depend on the number of threads.
 pub fn check(scan: &Scan, targets: &Targets, rules: &[&'static Rule]) -> Outcome {
-    let groups = Groups::of(scan);
-    let examined = Examined::open(scan, linked_images(&groups));
-    let context = Context { scan, targets, groups, examined };
-    let run = |rule: &&'static Rule| {
-        let mut outcome = Outcome::default();
-        let bug = contain_panic(|| (rule.check)(&context, &mut outcome)).err();
-        outcome
-            .errors
-            .extend(bug.map(|bug| Skipped::new(&Origin::file(format!("<rule {}>", rule.id)), bug)));
-        outcome.findings.iter_mut().for_each(|finding| finding.rule = rule.id);
-        outcome
+    let groups = &Groups::of(scan);
+    let context = Context {
+        scan,
+        targets,
+        groups,
+        guesses: Guesses::new(scan, targets, &groups.products),
+        examined: Examined::open(scan, linked_images(groups)),
     };
-    let outcomes: Vec<_> = rules.par_iter().map(run).collect();
-
-    let (findings, skipped, errors): (Vec<_>, Vec<_>, Vec<_>) = outcomes
-        .into_iter()
-        .map(|outcome| (outcome.findings, outcome.skipped, outcome.errors))
-        .multiunzip();
-    let skipped = skipped.into_iter().flatten().chain(crate::gaps::of(&context));
-    Outcome {
-        findings: merge(findings.into_iter().flatten()),
-        skipped: skipped.sorted().dedup().collect(),
-        errors: [errors.concat(), context.examined.problems(scan, Image::refusal)].concat(),
+    let mut all = Outcome {
+        findings: Vec::new(),
+        skipped: gaps::of(&context),
+        errors: context.examined.problems(scan, Image::refusal),
         coverage: Coverage::of(scan, &context.examined),
+    };
+    for outcome in rules.par_iter().map(|rule| run(rule, &context)).collect::<Vec<_>>() {
+        all.findings.extend(outcome.findings);
+        all.skipped.extend(outcome.skipped);
+        all.errors.extend(outcome.errors);
     }
+    set_subjects(&mut all.findings, scan);
+    all.findings.iter_mut().for_each(|finding| settle(finding, targets));
+    Outcome {
+        findings: merge::within_files(all.findings),
+        skipped: all.skipped.into_iter().sorted().dedup().collect(),
+        ..all
+    }
+}
+
+fn run(rule: &'static Rule, context: &Context) -> Outcome {
+    let mut outcome = Outcome::default();
+    if let Err(bug) = contain_panic(|| (rule.check)(context, &mut outcome)) {
+        outcome.errors.push(Skipped::new(&Origin::file(format!("<rule {}>", rule.id)), bug));
+    }
+    outcome.findings.iter_mut().for_each(|finding| finding.rule = rule.id);
+    outcome
 }
 
 /// The images that device links take from the program's own inputs.
@@ -81,36 +92,38 @@ fn linked_images<'a>(groups: &Groups<'a>) -> impl Iterator<Item = &'a Image> {
     })
 }
 
-/// Makes one finding of those that say the same of several copies.
-fn merge(findings: impl Iterator<Item = Finding>) -> Vec<Finding> {
-    let mut merged = FxHashMap::default();
-    for finding in findings {
-        match merged.entry((finding.rule, finding.identity.clone(), finding.message.clone())) {
-            Entry::Vacant(entry) => _ = entry.insert(finding),
-            Entry::Occupied(mut entry) => {
-                let first = entry.get_mut();
-                first.level = first.level.max(finding.level);
-                first.locations.extend(finding.locations);
-                first.symbols.extend(finding.symbols);
+/// A finding is about the file of its main location, or about what the command there builds.
+fn set_subjects(findings: &mut [Finding], scan: &Scan) {
+    let commands = LazyCell::new(|| {
+        let mut by_line = FxHashMap::default();
+        for command in &scan.commands {
+            for excerpt in &command.excerpts {
+                by_line.extend(excerpt.lines().map(|line| ((&excerpt.origin, line), command)));
             }
         }
+        by_line
+    });
+    for finding in findings {
+        let Some(main) = finding.locations.first() else { continue };
+        let built =
+            || Some(commands.get(&(&main.origin, main.span.as_ref()?.line))?.output.clone());
+        let scanned = scan.file_of(&main.origin).map(|file| file.origin.clone());
+        finding.subject = scanned.or_else(built).or_else(|| Some(Origin::file(&main.origin.path)));
     }
-    let finish = |mut finding: Finding| {
-        finding.locations = finding.locations.into_iter().unique().collect();
-        finding.symbols = finding.symbols.into_iter().unique().collect();
-        let digest = Sha256::digest(format!("{}\0{}", finding.rule, finding.identity));
-        finding.fingerprint = digest[..8].iter().map(|byte| format!("{byte:02x}")).collect();
-        finding
-    };
-    let order = |finding: &Finding| {
-        let origin = finding.locations.first().map(|location| location.origin.clone());
-        (
-            Reverse(finding.level),
-            finding.rule,
-            origin,
-            finding.message.clone(),
-            finding.identity.clone(),
-        )
-    };
-    merged.into_values().map(finish).sorted_by_cached_key(order).collect()
+}
+
+/// Gives a finding its fingerprint, and the level that assumptions and promises leave it.
+fn settle(finding: &mut Finding, targets: &Targets) {
+    finding.fingerprint = finding.fingerprint_of(&finding.identity);
+    if targets.is_strict {
+        finding.assumptions.clear();
+    }
+    finding.assumptions.sort();
+    finding.assumptions.dedup();
+    if !finding.assumptions.is_empty() {
+        finding.level = Level::Note;
+    } else if finding.subject.as_ref().is_some_and(|file| targets.is_optional(file)) {
+        finding.level = Level::Note;
+        finding.notes.push("a promise declares this file optional".to_owned());
+    }
 }

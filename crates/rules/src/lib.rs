@@ -9,11 +9,14 @@ mod gpu;
 mod host_link;
 mod ir;
 mod load;
+mod merge;
 mod phrases;
+mod pipelines;
 mod rule;
 mod symptoms;
 
 pub use engine::{Outcome, check};
+pub use merge::merge;
 pub use rule::Rule;
 pub use symptoms::explaining;
 

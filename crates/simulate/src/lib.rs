@@ -12,7 +12,7 @@ mod optix;
 pub use device::{
     ArchLink, Clash, DeviceLink, DeviceSymbols, Module, Pick, Place, Target, needs_definition,
 };
-pub use driver::{Choice, Floor, Part, Product, Reason, Selector, Support};
+pub use driver::{Batch, Choice, Floor, Part, Product, Reason, Role, Selector};
 pub use host::{HostLink, Object, Undefined};
 pub use loader::{Dependency, Process, Provider};
 pub use optix::{Pipeline, PtxModule, is_optix_program};

@@ -55,7 +55,7 @@ impl<'a> Dependency<'a> {
 impl<'a> Process<'a> {
     pub(crate) fn all(scan: &'a Scan) -> Vec<Self> {
         let loader = Loader::of(scan);
-        let roots = scan.files.par_iter().filter(|file| !file.is_stub() && !file.is_probe());
+        let roots = scan.own_files().collect_vec().into_par_iter();
         roots.filter_map(|root| Some(loader.load(root, root.linked()?))).collect()
     }
 
@@ -72,11 +72,27 @@ impl<'a> Process<'a> {
         self.dependencies.iter().filter(|dependency| std::ptr::eq(dependency.needed_by, self.root))
     }
 
-    /// Whether every library that is not NVIDIA's was found, so that its symbols are known.
+    /// The libraries that are not NVIDIA's and were not found, so that their symbols are unknown.
+    pub fn unseen(&self) -> impl Iterator<Item = &Dependency<'a>> {
+        let unfound = self.dependencies.iter().filter(|dependency| dependency.file().is_none());
+        unfound.filter(|dependency| dependency.library().is_none())
+    }
+
     pub fn is_complete(&self) -> bool {
-        self.dependencies
-            .iter()
-            .all(|dependency| dependency.file().is_some() || dependency.library().is_some())
+        self.unseen().next().is_none()
+    }
+
+    /// The NVIDIA libraries that are left to the system. The driver's are never missing.
+    pub fn missing_libraries(&self) -> impl Iterator<Item = &Dependency<'a>> {
+        self.dependencies.iter().filter(|dependency| {
+            matches!(dependency.provider, Provider::Absent)
+                && dependency.library().is_some_and(|library| !library.from_driver)
+        })
+    }
+
+    /// Whether `file` is the root, or one of its libraries.
+    pub fn loads(&self, file: &Artifact) -> bool {
+        self.binaries().any(|(loaded, _)| std::ptr::eq(loaded, file))
     }
 
     /// The root's requirements for which `wanted` holds, and that nothing found defines.
@@ -118,10 +134,7 @@ impl<'a> Loader<'a> {
             }
         };
         add_links(&mut by_origin);
-        let installed = by_origin
-            .iter()
-            .filter(|(_, file)| !file.is_stub())
-            .sorted_by_key(|(origin, _)| **origin);
+        let installed = by_origin.iter().sorted_by_key(|(origin, _)| **origin);
         let by_name = installed
             .map(|(origin, file)| (origin.file_name(), (scan.unit_of(origin), *file)))
             .into_group_map()
@@ -195,15 +208,14 @@ impl<'a> Loader<'a> {
             .flatten()
             .filter(|(other, file)| *other == unit || is_declared(file));
         let machine = |file: &Artifact| file.host.as_ref().map(|host| host.machine);
-        match candidates
-            .map(|(_, file)| *file)
-            .filter(|file| machine(file) == machine(root))
-            .unique_by(|file| file.size)
-            .at_most_one()
-        {
-            Ok(Some(file)) => Provider::Preloaded(file),
-            Ok(None) => Provider::Absent,
-            Err(_) => Provider::Ambiguous,
+        let files = candidates.map(|(_, file)| *file);
+        let mut files = files.filter(|file| machine(file) == machine(root) && !file.is_stub());
+        match files.next() {
+            None => Provider::Absent,
+            Some(first) if files.all(|other| other.has_same_bytes(first)) => {
+                Provider::Preloaded(first)
+            }
+            Some(_) => Provider::Ambiguous,
         }
     }
 }

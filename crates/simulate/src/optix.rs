@@ -1,15 +1,17 @@
 //! PTX modules that a program presumably loads together.
 //!
-//! Files do not say which modules share an OptiX pipeline. The modules of one folder, CMake
-//! target or host binary that have one `.target` are taken to.
+//! Files do not say which modules share an OptiX pipeline, but each pipeline needs a program that
+//! starts rays. So a folder or binary that has one is taken for a pipeline, which the folders and
+//! binaries that have none may join. Only modules of one package and one `.target` meet.
 
+use std::cell::LazyCell;
 use std::collections::BTreeMap;
 
 use itertools::Itertools;
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use nvscan_model::{
-    Arch, Artifact, Code, DeviceSymbol, Format, Image, ImageKind, Location, Origin, Scan, Stored,
+    Artifact, Code, DeviceSymbol, Format, Image, ImageKind, Location, Origin, Scan, Stored,
 };
 
 const RAY_GENERATION: &str = "__raygen__";
@@ -32,7 +34,9 @@ pub fn is_optix_program(name: &str) -> bool {
 pub struct Pipeline<'a> {
     /// Whether the modules define OptiX programs or call OptiX.
     pub is_optix: bool,
-    /// Without copies, and with one of each set of variants.
+    /// It has every module of a package, although they look like several pipelines.
+    pub is_far_fetched: bool,
+    /// Without copies.
     pub modules: Vec<PtxModule<'a>>,
 }
 
@@ -45,34 +49,59 @@ pub struct PtxModule<'a> {
 }
 
 impl<'a> Pipeline<'a> {
+    /// The far-fetched ones come last.
     pub(crate) fn all(scan: &'a Scan) -> Vec<Self> {
-        let fatbins: FxHashSet<_> = scan
-            .files
-            .iter()
-            .filter(|file| file.format == Format::Fatbin)
-            .map(|file| stem(&file.origin))
-            .collect();
-        let mut groups = BTreeMap::<(Origin, Arch, bool), Vec<PtxModule>>::new();
-        for file in &scan.files {
-            for artifact in file.with_members() {
-                for image in artifact.images.iter().filter(|image| image.kind == ImageKind::Ptx) {
-                    let Some(code) = image.code() else { continue };
-                    let module = PtxModule { artifact, image, code };
-                    let is_optix = code.calls_optix || module.programs().next().is_some();
+        let in_fatbins = LazyCell::new(|| kernels_of_loose_fatbins(scan));
+        let mut optix = BTreeMap::<_, BTreeMap<Origin, Vec<_>>>::new();
+        let mut plain = BTreeMap::<_, Vec<_>>::new();
+        for file in scan.own_files() {
+            for module in file.with_members().flat_map(PtxModule::all_of) {
+                let (scope, arch) = (scope(file), module.image.arch);
+                if module.code.calls_optix || module.programs().next().is_some() {
+                    let scopes = optix.entry((scan.unit_of(&file.origin), arch)).or_default();
+                    scopes.entry(scope).or_default().push(module);
+                } else if module.artifact.format == Format::Image
                     // `nvcc --keep` leaves the PTX of each fatbin beside it.
-                    if is_optix
-                        || artifact.format == Format::Image
-                            && !fatbins.contains(&stem(&file.origin))
-                    {
-                        groups.entry((scope(file), image.arch, is_optix)).or_default().push(module);
-                    }
+                    && !in_fatbins.contains(&(scope.clone(), kernel_names(module.code)))
+                {
+                    plain.entry((scope, arch)).or_default().push(module);
                 }
             }
         }
-        groups
-            .into_iter()
-            .map(|((.., is_optix), modules)| Self { is_optix, modules: distinct(modules) })
-            .collect()
+        let plain = plain.into_values().map(|modules| Self {
+            is_optix: false,
+            is_far_fetched: false,
+            modules: without_copies(modules),
+        });
+        let optix =
+            optix.into_values().flat_map(|scopes| Self::among(scopes.into_values().collect()));
+        plain.chain(optix).sorted_by_key(|pipeline| pipeline.is_far_fetched).collect()
+    }
+
+    /// The pipelines that the modules of `scopes` may form.
+    fn among(scopes: Vec<Vec<PtxModule<'a>>>) -> Vec<Self> {
+        let everything = without_copies(scopes.concat());
+        let (mut starts, parts): (Vec<_>, Vec<_>) =
+            scopes.into_iter().partition(|modules| modules.iter().any(PtxModule::starts_rays));
+        if starts.is_empty() {
+            starts.push(Vec::new());
+        }
+        let likely = |start: Vec<PtxModule<'a>>| Self {
+            is_optix: true,
+            is_far_fetched: false,
+            modules: without_copies(one_of_each_build([start].iter().chain(&parts))),
+        };
+        let mut pipelines = starts.into_iter().map(likely).collect_vec();
+        if pipelines.iter().all(|pipeline| pipeline.modules.len() < everything.len()) {
+            pipelines.push(Self { is_optix: true, is_far_fetched: true, modules: everything });
+        }
+        pipelines
+    }
+
+    /// Whether one of its modules offers `name` to the others.
+    pub fn defines(&self, name: &str) -> bool {
+        let mut symbols = self.modules.iter().flat_map(|module| &module.code.symbols);
+        symbols.any(|symbol| symbol.is_exported() && &*symbol.name == name)
     }
 
     /// Each name that several modules export, with those definitions. OptiX lets modules
@@ -94,6 +123,11 @@ impl<'a> Pipeline<'a> {
 }
 
 impl<'a> PtxModule<'a> {
+    fn all_of(artifact: &'a Artifact) -> impl Iterator<Item = Self> {
+        let images = artifact.images.iter().filter(|image| image.kind == ImageKind::Ptx);
+        images.filter_map(move |image| Some(Self { artifact, image, code: image.code()? }))
+    }
+
     pub fn programs(&self) -> impl Iterator<Item = &'a str> + use<'a> {
         let functions = self.code.symbols.iter().filter(|symbol| symbol.defined);
         functions.map(|symbol| &*symbol.name).filter(|name| is_optix_program(name))
@@ -123,33 +157,52 @@ impl<'a> PtxModule<'a> {
     }
 }
 
-fn stem(origin: &Origin) -> Origin {
-    origin.beside(origin.file_name().split('.').next().unwrap_or_default())
+fn kernel_names(code: &Code) -> Vec<&str> {
+    code.kernels().map(|kernel| &*kernel.name).sorted().collect()
 }
 
-/// The binary, CMake target and configuration, or folder that `file` belongs to.
-fn scope(file: &Artifact) -> Origin {
-    const CONFIGURATIONS: [&str; 4] = ["Debug", "Release", "RelWithDebInfo", "MinSizeRel"];
-    if file.linked().is_some() || matches!(file.format, Format::Archive | Format::Pe) {
-        return file.origin.clone();
+/// The kernels of each fatbin file, with its folder.
+fn kernels_of_loose_fatbins(scan: &Scan) -> FxHashSet<(Origin, Vec<&str>)> {
+    let mut found = FxHashSet::default();
+    for file in scan.own_files().filter(|file| file.format == Format::Fatbin) {
+        let codes = file
+            .containers
+            .iter()
+            .filter_map(|container| Image::smallest(&container.images)?.code());
+        found.extend(codes.map(|code| (scope(file), kernel_names(code))));
     }
-    let is_scope = |directory: &&std::path::Path| {
-        directory.extension().is_some_and(|extension| extension == "dir")
-            || CONFIGURATIONS.iter().any(|name| directory.ends_with(name))
-    };
-    let target =
-        file.origin.cmake_target().and_then(|_| file.origin.path.ancestors().find(is_scope));
-    target.map_or_else(|| file.origin.beside(""), Origin::file)
+    found
 }
 
-/// Two builds of a module that starts rays replace each other, and never meet.
-fn distinct(mut modules: Vec<PtxModule>) -> Vec<PtxModule> {
+/// The binary that `file` is, or else its folder.
+fn scope(file: &Artifact) -> Origin {
+    let is_binary = file.linked().is_some() || matches!(file.format, Format::Archive | Format::Pe);
+    if is_binary { file.origin.clone() } else { file.origin.beside("") }
+}
+
+/// A PTX file is kept, rather than the arrays and objects that are made from it.
+fn without_copies(mut modules: Vec<PtxModule>) -> Vec<PtxModule> {
     modules.sort_by_key(|module| module.artifact.format != Format::Image);
-    let mut variants = FxHashSet::default();
-    let modules = modules.into_iter().unique_by(|module| module.code.text_digest);
-    modules
-        .filter(|module| {
-            !module.starts_rays() || variants.insert(module.programs().sorted().collect_vec())
-        })
-        .collect()
+    modules.into_iter().unique_by(|module| module.code.text_digest).collect()
+}
+
+/// Two modules with the same programs are builds of one source, and replace each other, if they
+/// start rays or lie in different scopes.
+fn one_of_each_build<'s, 'a: 's>(
+    scopes: impl Iterator<Item = &'s Vec<PtxModule<'a>>>,
+) -> Vec<PtxModule<'a>> {
+    let mut first_scope_of = FxHashMap::default();
+    let mut kept = Vec::new();
+    for (scope, modules) in scopes.enumerate() {
+        for module in without_copies(modules.clone()) {
+            let programs = module.programs().sorted().collect_vec();
+            let is_replaced = match first_scope_of.get(&programs) {
+                Some(&first) => !programs.is_empty() && (module.starts_rays() || first != scope),
+                None => false,
+            };
+            first_scope_of.entry(programs).or_insert(scope);
+            kept.extend((!is_replaced).then_some(module));
+        }
+    }
+    kept
 }

@@ -36,14 +36,17 @@ fn object(name: &str, symbols: &str) -> Arc<Artifact> {
         });
     }
     let bytes = Bytes::from(file.write().unwrap());
-    let mut artifact = Artifact::new(Origin::file(name), Format::Elf, 0);
+    let mut artifact = Artifact::new(Origin::file(name), Format::Elf, bytes.clone());
     read::elf(&Elf::parse(&bytes).unwrap(), &bytes, &mut artifact).unwrap();
     Arc::new(artifact)
 }
 
 fn file(name: &str) -> Option<Arc<Artifact>> {
     let archive = |members| {
-        Arc::new(Artifact { members, ..Artifact::new(Origin::file(name), Format::Archive, 0) })
+        Arc::new(Artifact {
+            members,
+            ..Artifact::new(Origin::file(name), Format::Archive, Bytes::new())
+        })
     };
     Some(match name {
         "main.o" => object(name, "+main solve"),
@@ -71,6 +74,7 @@ fn link(linker: &str, inputs: &str) -> [String; 4] {
     let command = Command {
         excerpts: Vec::new(),
         directory: PathBuf::new(),
+        output: Origin::file("a.out"),
         program: None,
         typed: true,
         inputs: Links { host: host.collect(), ..Links::default() },

@@ -27,10 +27,14 @@ impl Cache {
             .into_iter()
             .filter_map(|key| self.value(key))
             .find(|program| Tool::named(program) == Some(Tool::Nvcc));
+        let build_type = self.value("CMAKE_BUILD_TYPE");
+        let flags = build_type
+            .and_then(|name| self.value(&format!("CMAKE_CUDA_FLAGS_{}", name.to_uppercase())));
         BuildTree {
             root: Origin::file(&self.root),
             source: self.value("CMAKE_HOME_DIRECTORY").map(|source| self.root.join(source)),
-            build_type: self.value("CMAKE_BUILD_TYPE").map(str::to_owned),
+            build_type: build_type.map(str::to_owned),
+            build_type_flags: flags.map(str::to_owned),
             toolkit: programs.toolkit(nvcc.map(|nvcc| self.root.join(nvcc)).as_deref()),
         }
     }

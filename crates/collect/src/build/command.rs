@@ -41,7 +41,9 @@ pub fn parse(recorded: Recorded, paths: &Paths) -> Result<Option<Command>, Skipp
     {
         (link.linker, link.names_linker) = (Linker::Mold, true);
     }
+    let output = directory.join(invocation.output.as_deref().unwrap_or("a.out"));
     Ok(Some(Command {
+        output: Origin::file(paths.shown_loosely(&output)),
         excerpts,
         directory,
         words,

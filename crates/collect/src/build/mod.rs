@@ -41,8 +41,10 @@ pub fn read(
     }
     scan.trees.sort_by(|a, b| a.root.cmp(&b.root));
 
-    let current =
-        entries.par_iter().filter(|entry| entry.is_named || !targets.is_stale(&entry.path));
+    let is_current = |entry: &Entry| {
+        !targets.is_stale(&entry.path) && !scan.is_probe(&Origin::file(&entry.path))
+    };
+    let current = entries.par_iter().filter(|entry| entry.is_named || is_current(entry));
     let mut recorded = Vec::new();
     for result in current.map(|entry| read_record(entry)).collect::<Vec<_>>() {
         match result {

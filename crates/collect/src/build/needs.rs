@@ -53,12 +53,11 @@ fn is_decided_by_search(command: &Command, link: &HostLink) -> bool {
             .is_ok_and(|it| it.is_some())
     };
     let changes_search = |word: &String| word.contains("-sysroot") || word.contains("-specs");
-    let output = command.directory.join(command.invocation.output.as_deref().unwrap_or("a.out"));
     (link.linker, link.output_kind) == (Linker::Bfd, OutputKind::Executable)
         && !link.trusts_libraries
         && matches!(command.invocation.tool, Tool::Gcc | Tool::Clang | Tool::Linker(_))
         && !command.words.iter().any(changes_search)
-        && (command.typed || !output.exists())
+        && (command.typed || !command.output.path.exists())
         && command.program.as_ref().is_some_and(is_binary)
 }
 

@@ -12,9 +12,6 @@ use super::{cmake, log};
 use crate::file;
 use crate::walk::Entry;
 
-/// Here a build system tries out the compiler, and expects some attempts to fail.
-const PROBES: [&str; 3] = ["CMakeScratch", "CMakeTmp", "meson-private"];
-
 /// A file that records commands.
 pub struct Record<'a> {
     pub path: &'a Path,
@@ -54,9 +51,6 @@ pub fn read(entry: &Entry) -> Commands {
         _ if *is_named && is_text(path) => |record| Ok(log::commands(record)),
         _ => return Ok(Vec::new()),
     };
-    if !is_named && path.iter().any(|part| PROBES.iter().any(|probe| part == *probe)) {
-        return Ok(Vec::new());
-    }
     let mut record = Record { path, text: String::new(), is_named: *is_named };
     record.text = file::read_text(path).map_err(|error| record.problem(file::describe(&error)))?;
     reader(&record)

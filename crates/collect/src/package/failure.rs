@@ -2,6 +2,7 @@
 
 use std::{fmt, io};
 
+use bytes::Bytes;
 use nvscan_model::{Artifact, Format, Origin, Skipped};
 use zip::result::ZipError;
 
@@ -45,7 +46,7 @@ impl Failure {
         match self {
             Self::Damaged(why) if is_package && !is_named => Harvest::of(Artifact {
                 damage: vec![why],
-                ..Artifact::new(origin.clone(), Format::Foreign, 0)
+                ..Artifact::new(origin.clone(), Format::Foreign, Bytes::new())
             }),
             Self::Damaged(why) => problem(format!("the archive is damaged: {why}"), is_named),
             Self::Unreadable(why) | Self::PastLimit(why) => problem(why, is_named || is_package),

@@ -1,9 +1,12 @@
-//! What wheels, conda packages and Debian packages declare, and the marks of an environment.
+//! What wheels, conda packages and Debian packages declare, and the marks of environments and
+//! build directories.
 
 use std::path::Path;
+use std::sync::LazyLock;
 
 use itertools::Itertools;
 use nvscan_model::{Origin, Package, Requirement};
+use pep508_rs::MarkerTree;
 
 use crate::harvest::Harvest;
 
@@ -14,6 +17,10 @@ enum Kind {
     Debian,
     /// It marks an environment, whose root is at that path from it.
     Environment(&'static str),
+    /// It marks an installed Python package.
+    Site,
+    /// It marks a build directory, likewise.
+    Build(&'static str),
 }
 
 fn kind_of(origin: &Origin) -> Option<Kind> {
@@ -25,13 +32,7 @@ fn kind_of(origin: &Origin) -> Option<Kind> {
         .unwrap_or_default();
     Some(match origin.file_name() {
         "METADATA" if folder.ends_with(".dist-info") => Kind::Wheel,
-        "INSTALLER"
-            if folder.ends_with(".dist-info")
-                && origin.members.is_empty()
-                && !is_vendored(origin) =>
-        {
-            Kind::Environment("..")
-        }
+        "INSTALLER" if folder.ends_with(".dist-info") && origin.members.is_empty() => Kind::Site,
         "index.json" if folder == "info" => Kind::Conda,
         "control"
             if folder == "DEBIAN"
@@ -41,12 +42,10 @@ fn kind_of(origin: &Origin) -> Option<Kind> {
         }
         "pyvenv.cfg" => Kind::Environment("."),
         "history" if folder == "conda-meta" => Kind::Environment(".."),
+        "CMakeCache.txt" => Kind::Build("."),
+        "coredata.dat" if folder == "meson-private" => Kind::Build(".."),
         _ => return None,
     })
-}
-
-fn is_vendored(origin: &Origin) -> bool {
-    origin.inner_path().iter().any(|folder| folder.to_string_lossy().contains("vendor"))
 }
 
 /// The name of the nested archive that holds `origin`.
@@ -64,9 +63,13 @@ pub fn read(origin: &Origin, bytes: &[u8]) -> Harvest {
         Some(Kind::Environment(root)) => {
             return Harvest { environments: vec![origin.beside(root)], ..Harvest::default() };
         }
-        Some(Kind::Wheel) if !is_vendored(origin) => {
-            Some(with_headers(origin, &text(), "Name", &["Requires-Dist"], &[]))
+        Some(Kind::Site) => {
+            return Harvest { sites: vec![origin.beside("..")], ..Harvest::default() };
         }
+        Some(Kind::Build(root)) => {
+            return Harvest { build_roots: vec![origin.beside(root)], ..Harvest::default() };
+        }
+        Some(Kind::Wheel) => Some(with_headers(origin, &text(), "Name", &["Requires-Dist"], &[])),
         Some(Kind::Debian) => Some(with_headers(
             origin,
             &text(),
@@ -75,7 +78,7 @@ pub fn read(origin: &Origin, bytes: &[u8]) -> Harvest {
             &[',', '|'],
         )),
         Some(Kind::Conda) => conda(origin, &text()),
-        _ => None,
+        None => None,
     };
     Harvest { packages: package.into_iter().collect(), ..Harvest::default() }
 }
@@ -118,9 +121,27 @@ fn with_headers(
         requires: values(requirement_keys)
             .iter()
             .flat_map(|value| value.split(separators))
-            .filter_map(Requirement::parse)
+            .filter_map(requirement)
             .collect(),
     }
+}
+
+/// A dependency, unless its marker rules out Linux.
+fn requirement(text: &str) -> Option<Requirement> {
+    // The parser recurses on brackets.
+    const MAX_MARKER_BYTES: usize = 1024;
+    static LINUX: LazyLock<MarkerTree> = LazyLock::new(|| {
+        let linux = "sys_platform == 'linux' and platform_system == 'Linux' and os_name == 'posix'";
+        linux.parse().expect("this marker is well formed")
+    });
+    let marker = text.split_once(';').map(|(_, marker)| marker);
+    let marker = marker.filter(|marker| marker.len() <= MAX_MARKER_BYTES);
+    let is_optional = match marker.and_then(|marker| marker.parse::<MarkerTree>().ok()) {
+        Some(marker) if marker.is_disjoint(&LINUX) => return None,
+        Some(marker) => !marker.evaluate_extras(&[]),
+        None => false,
+    };
+    Some(Requirement { is_optional, ..Requirement::parse(text)? })
 }
 
 fn conda(origin: &Origin, text: &str) -> Option<Package> {

@@ -33,6 +33,17 @@ pub fn read(origin: &Origin, bytes: &Bytes, directory: Option<&Path>, is_named: 
     if let Err(failure) = unpacker.file(wrapping, origin, bytes) {
         harvest.absorb(failure.harvest(origin, is_named));
     }
+    // An archive that the user names is a release, even if it declares nothing.
+    let has_members = harvest.files.iter().any(|file| !file.origin.members.is_empty());
+    if is_named && has_members && harvest.packages.is_empty() && harvest.environments.is_empty() {
+        let (name, version) = (origin.file_name().to_owned(), String::new());
+        harvest.packages.push(Package {
+            root: origin.clone(),
+            name,
+            version,
+            requires: Vec::new(),
+        });
+    }
     harvest
 }
 
@@ -43,18 +54,35 @@ fn plain(origin: &Origin, bytes: &Bytes, directory: Option<&Path>) -> Harvest {
     }
 }
 
-/// Once installed, a package's files and needs are the environment's.
+/// Decides what belongs to what. Whatever lies unpacked inside a package is vendored by it, and
+/// once installed, a package's files and needs are the environment's.
 pub fn sort_out_installed(scan: &mut Scan) {
-    scan.environments.sort();
-    scan.environments.dedup_by(|inner, outer| {
-        outer.contains(inner) && inner.file_name().ends_with("-packages") || inner == outer
-    });
-    let is_installed = |package: &Package| {
-        scan.environments.iter().any(|root| root.contains(&package.root))
-            && package.root.members.is_empty()
-            && package.root.path.is_dir()
-            || scan.environments.contains(&package.root)
-    };
-    scan.packages.retain(|package| !is_installed(package));
+    scan.sites.sort();
+    scan.sites.dedup_by(|inner, outer| outer.contains(inner));
     scan.packages.sort_by(|a, b| a.root.cmp(&b.root));
+    let is_vendored =
+        |inner: &Origin, outer: &Origin| inner != outer && is_unpacked_in(inner, outer);
+    let roots: Vec<_> = scan.packages.iter().map(|package| package.root.clone()).collect();
+    scan.sites.retain(|site| !roots.iter().any(|root| is_vendored(site, root)));
+
+    let is_in_environment =
+        |site: &&Origin| scan.environments.iter().any(|root| root.contains(site));
+    let bare_sites: Vec<_> =
+        scan.sites.iter().filter(|site| !is_in_environment(site)).cloned().collect();
+    scan.environments.extend(bare_sites);
+    scan.environments.sort();
+    scan.environments.dedup();
+
+    let is_installed =
+        |root: &Origin| scan.environments.iter().any(|outer| is_unpacked_in(root, outer));
+    scan.packages.retain(|Package { root, .. }| {
+        !is_installed(root) && !roots.iter().any(|outer| is_vendored(root, outer))
+    });
+    scan.build_roots.sort();
+}
+
+/// Whether `inner` is the folder `outer` or one below it, with no archive between them.
+fn is_unpacked_in(inner: &Origin, outer: &Origin) -> bool {
+    let is_folder = !inner.members.is_empty() || Path::new(".").join(&inner.path).is_dir();
+    is_folder && inner.members.len() == outer.members.len() && outer.contains(inner)
 }

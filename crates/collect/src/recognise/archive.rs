@@ -26,13 +26,13 @@ pub fn read(origin: &Origin, bytes: &Bytes, depth: Depth, directory: Option<&Pat
         match data.map(|data| bytes.slice_ref(data)).or_else(on_disk) {
             Some(data) => single(Kind::of(&data)?, &origin, &data, depth),
             // A thin archive's member that is gone could have defined anything.
-            None => Some(Artifact::new(origin, Format::Foreign, 0)),
+            None => Some(Artifact::new(origin, Format::Foreign, Bytes::new())),
         }
     };
     Artifact {
         members: members.into_par_iter().filter_map(read_member).map(Arc::new).collect(),
         damage: damage.iter().map(ToString::to_string).collect(),
-        ..Artifact::new(origin.clone(), Format::Archive, bytes.len())
+        ..Artifact::new(origin.clone(), Format::Archive, bytes.clone())
     }
 }
 
@@ -40,6 +40,6 @@ pub fn read(origin: &Origin, bytes: &Bytes, depth: Depth, directory: Option<&Pat
 pub fn by_index(origin: &Origin, bytes: &Bytes) -> Option<Artifact> {
     Some(Artifact {
         index: Some(Index::of(origin, bytes)?),
-        ..Artifact::new(origin.clone(), Format::Archive, bytes.len())
+        ..Artifact::new(origin.clone(), Format::Archive, bytes.clone())
     })
 }

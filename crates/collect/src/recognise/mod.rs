@@ -56,7 +56,7 @@ pub fn artifact(
 
 /// Reads a file that is not an archive.
 fn single(kind: Kind, origin: &Origin, bytes: &Bytes, depth: Depth) -> Option<Artifact> {
-    let new = |format| Artifact::new(origin.clone(), format, bytes.len());
+    let new = |format| Artifact::new(origin.clone(), format, bytes.clone());
     let of_images = |format, images| Artifact { images, ..new(format) };
     let mut artifact = match kind {
         Kind::Elf => {

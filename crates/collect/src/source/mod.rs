@@ -51,7 +51,8 @@ pub fn locate(findings: &mut [Finding], scan: &Scan, repository: &Path) {
     }
     let artifacts =
         scan.artifacts_and_inputs().map(|artifact| (&artifact.origin, artifact)).collect();
-    let sources = Sources { scan, repository, artifacts };
+    let compiles = scan.compiles.iter().rev().map(|compile| (&*compile.object, compile)).collect();
+    let sources = Sources { scan, repository, artifacts, compiles };
     findings.par_iter_mut().for_each(|finding| {
         let explain = |location: &Location| {
             let symbol = location.symbol.clone();
@@ -78,6 +79,8 @@ struct Sources<'a> {
     scan: &'a Scan,
     repository: &'a Path,
     artifacts: FxHashMap<&'a Origin, &'a Artifact>,
+    /// By their objects.
+    compiles: FxHashMap<&'a Path, &'a Compile>,
 }
 
 impl Sources<'_> {
@@ -114,9 +117,10 @@ impl Sources<'_> {
         let Some(symbol) = location.symbol.as_deref() else {
             let position = unit.map(|file| Position { file, line: None });
             let built = || {
-                self.scan.commands.iter().find(|command| {
-                    command.product() == artifact.origin.file_name() && artifact.linked().is_some()
-                })
+                self.scan
+                    .commands
+                    .iter()
+                    .find(|command| command.builds(artifact) && artifact.linked().is_some())
             };
             let position = position.or_else(|| cmake::target_line(self, built()?, ""));
             return position
@@ -154,9 +158,7 @@ impl Sources<'_> {
     fn of_command(&self, location: &Location) -> Option<Location> {
         let span = location.span.as_ref()?;
         let holds = |excerpt: &nvscan_model::Excerpt| {
-            excerpt.origin == location.origin
-                && (excerpt.first_line..excerpt.first_line + excerpt.text.lines().count())
-                    .contains(&span.line)
+            excerpt.origin == location.origin && excerpt.lines().contains(&span.line)
         };
         let position =
             match self.scan.commands.iter().find(|command| command.excerpts.iter().any(holds)) {
@@ -178,7 +180,7 @@ impl Sources<'_> {
     fn compile_of(&self, artifact: &Artifact) -> Option<&Compile> {
         let origin = &artifact.origin;
         if origin.members.is_empty() {
-            return self.scan.compiles.iter().find(|compile| *compile.object == *origin.path);
+            return self.compiles.get(&*origin.path).copied();
         }
         let candidates = self
             .scan

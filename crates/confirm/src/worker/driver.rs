@@ -4,6 +4,8 @@
 use std::ffi::{CStr, c_char, c_int, c_uint, c_void};
 use std::ptr::{null, null_mut};
 
+use nvscan_model::{Version, tables};
+
 use super::{Verdict, c_functions, text_in};
 
 type Handle = *mut c_void;
@@ -77,13 +79,14 @@ impl Driver {
         })?;
 
         let (release, sm) = (release(), (major * 10 + minor) as u32);
-        let cuda = format!("CUDA {}.{}", cuda / 1000, cuda % 1000 / 10);
+        let cuda = Version(cuda as u32 / 1000, cuda as u32 % 1000 / 10);
+        let named = release.as_ref().and_then(|release| release.split('.').next()?.parse().ok());
         Ok(Self {
             api,
             context,
-            branch: release.as_ref().and_then(|release| release.split('.').next()?.parse().ok()),
-            version: release.map_or(format!("driver for {cuda}"), |release| {
-                format!("driver {release}, {cuda}")
+            branch: named.or_else(|| tables::release(cuda)?.driver),
+            version: release.map_or(format!("driver for CUDA {cuda}"), |release| {
+                format!("driver {release}, CUDA {cuda}")
             }),
             gpu: format!("{} (sm_{sm})", text_in(&name)),
             sm,
@@ -173,11 +176,12 @@ fn with_log(job: impl FnOnce(*mut Handle) -> Verdict) -> Verdict {
         .map_err(|error| format!("{}\n{error}", text_in(&log)).trim_start().to_owned())
 }
 
-/// The driver's release, which is the end of its library's real name.
+/// The driver's release, which is the end of its library's real name; except under WSL and on
+/// Jetson, where that is `libcuda.so.1.1`.
 fn release() -> Option<String> {
     let maps = std::fs::read_to_string("/proc/self/maps").ok()?;
     maps.lines()
         .find_map(|line| line.split_once("/libcuda.so."))
         .map(|(_, release)| release.to_owned())
-        .filter(|release| release.contains('.'))
+        .filter(|release| !release.starts_with("1.") && release.contains('.'))
 }

@@ -34,6 +34,7 @@ pub fn code(bytes: &[u8]) -> Result<Code, String> {
         defined: symbol.section.is_some(),
         size: symbol.size,
         resources: symbol.resources,
+        only_returns: false,
         text_offset: None,
     });
     Ok(Code {

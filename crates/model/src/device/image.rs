@@ -2,11 +2,13 @@
 
 use std::cell::Cell;
 use std::fmt;
+use std::hash::BuildHasher;
 use std::ops::Range;
 use std::sync::OnceLock;
 
 use bytes::Bytes;
 use nvscan_fatbin::{Payload, PayloadError};
+use rustc_hash::FxBuildHasher;
 
 use super::{Bodies, Code, cubin, ptx};
 use crate::{Arch, Codec, Span, Version, contain_panic};
@@ -140,17 +142,14 @@ impl Container {
             .min_by_key(|image| image.expanded_size)
     }
 
-    /// Whether it may have a kernel. Every file that nvcc compiles or links gets a container, so
-    /// many have none. One too large to be empty is not opened.
-    pub fn may_have_kernels(&self) -> bool {
-        const LARGEST_EMPTY_IMAGE: u64 = 16 << 10;
-        !self.lacks_kernels(LARGEST_EMPTY_IMAGE)
-    }
-
-    /// Whether it is known to have none, from an image of at most `limit` bytes.
-    pub fn lacks_kernels(&self, limit: u64) -> bool {
-        self.smallest(|_| true).is_none_or(|image| image.expanded_size <= limit)
-            && !Image::have_kernels(&self.images)
+    /// Equal for copies of one fatbin, as in an object and in the library made from it.
+    pub fn digest(&self) -> u64 {
+        const SAMPLE_BYTES: usize = 256;
+        let bytes = &self.stored.bytes;
+        let outline = self.images.iter().map(|image| (image.kind, image.arch, image.stored_size));
+        let sample = &bytes[bytes.len() / 2..];
+        FxBuildHasher
+            .hash_one((outline.collect::<Vec<_>>(), &sample[..sample.len().min(SAMPLE_BYTES)]))
     }
 }
 
@@ -175,15 +174,28 @@ impl Image {
     }
 
     /// The newest of `images` of that `kind` that runs on, or can be compiled for, architecture `sm`.
-    pub fn best_of(images: &[Self], kind: ImageKind, sm: u32) -> Option<&Self> {
+    /// Machine code goes between Tegra chips and others only if it `may_cross`.
+    pub fn best_of(
+        images: &[Self],
+        kind: ImageKind,
+        sm: u32,
+        may_cross: impl Fn(&Self) -> bool,
+    ) -> Option<&Self> {
+        let is_barred = |image: &Self| {
+            kind == ImageKind::Cubin && image.arch.crosses_to(sm) && !may_cross(image)
+        };
         let serving = images.iter().filter(|image| image.kind == kind && image.serves(sm));
-        serving.max_by_key(|image| image.arch)
+        serving.filter(|image| !is_barred(image)).max_by_key(|image| image.arch)
+    }
+
+    /// The image to open when any of `images` will do.
+    pub fn smallest(images: &[Self]) -> Option<&Self> {
+        images.iter().filter(|image| image.is_readable()).min_by_key(|image| image.expanded_size)
     }
 
     /// Whether `images`, which are builds of one file, have a kernel or cannot be read.
     pub fn have_kernels(images: &[Self]) -> bool {
-        let readable = images.iter().filter(|image| image.is_readable());
-        let code = readable.min_by_key(|image| image.expanded_size).and_then(Self::code);
+        let code = Self::smallest(images).and_then(Self::code);
         !images.is_empty() && code.is_none_or(|code| code.kernels().next().is_some())
     }
 

@@ -63,6 +63,10 @@ fn symbol(declaration: &Declaration) -> DeviceSymbol {
             shared: declaration.body.map_or(0, shared_bytes),
             ..Resources::default()
         },
+        only_returns: declaration.body.is_some()
+            && declaration
+                .tokens()
+                .all(|token| matches!(token, Token::Symbol(_) | Token::Word("ret"))),
         text_offset: Some(declaration.offset),
     }
 }

@@ -1,10 +1,9 @@
 //! GPUs by name.
 
+use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
-use itertools::Itertools;
-
-use crate::Arch;
+use crate::Version;
 
 #[derive(Debug, serde::Deserialize)]
 pub struct Gpu {
@@ -13,13 +12,19 @@ pub struct Gpu {
     pub names: Vec<String>,
     /// The first driver that supports it.
     pub driver: u32,
+    /// The last one, if support has ended.
+    pub last_driver: Option<u32>,
     #[serde(default)]
     pub embedded: bool,
+    #[serde(default)]
+    pub rare: bool,
 }
 
 #[derive(serde::Deserialize)]
 struct Table {
     gpu: Vec<Gpu>,
+    tegra_joins_desktop: Version,
+    lists: BTreeMap<String, String>,
 }
 
 static TABLE: LazyLock<Table> =
@@ -34,41 +39,16 @@ pub fn gpu(sm: u32) -> Option<&'static Gpu> {
     gpus().iter().find(|gpu| gpu.sm == sm)
 }
 
-/// The GPUs that a list promises. It may hold architectures, GPU names and family names, as
-/// `TORCH_CUDA_ARCH_LIST` and `CMAKE_CUDA_ARCHITECTURES` do.
-///
-/// `+PTX` promises every later GPU as well. So does `-virtual`, unless the architecture has a
-/// suffix.
-pub fn parse_gpus(list: &str) -> Result<Vec<Arch>, String> {
-    let key = |name: &str| name.to_lowercase().replace([' ', '-'], "");
-    let desktop = || gpus().iter().filter(|gpu| !gpu.embedded);
-    let mut promised = Vec::new();
-    let joined = list.to_lowercase().replace("rtx pro ", "rtxpro").replace("tx ", "tx");
-    for item in joined.split([',', ';', ' ']).filter(|item| !item.is_empty()) {
-        let onward = item.strip_suffix("+ptx").or(item.strip_suffix("-virtual"));
-        let name = onward.or(item.strip_suffix("-real")).unwrap_or(item);
-        let by_name =
-            gpus().iter().filter(|gpu| gpu.names.iter().any(|known| key(known) == key(name)));
-        let by_family = desktop().filter(|gpu| key(&gpu.family) == name);
-        let named = Arch::parse(name)
-            .into_iter()
-            .chain(by_name.chain(by_family).map(|gpu| Arch::new(gpu.sm)))
-            .collect_vec();
-        let Some(&newest) = named.last() else {
-            return Err(format!(
-                "`{item}` is not an architecture such as sm_90 or 9.0, or a GPU such as h100"
-            ));
-        };
-        promised.extend(named.iter().map(|arch| Arch::new(arch.sm)));
-        promised.extend(
-            desktop()
-                .filter(|gpu| onward.is_some() && newest.compiles_for(gpu.sm))
-                .map(|gpu| Arch::new(gpu.sm)),
-        );
-    }
-    if promised.is_empty() {
-        Err("the list of GPUs is empty".to_owned())
-    } else {
-        Ok(promised.into_iter().sorted().dedup().collect())
-    }
+/// The GPUs that are not Tegra chips.
+pub fn desktop_gpus() -> impl Iterator<Item = &'static Gpu> + Clone {
+    gpus().iter().filter(|gpu| !gpu.embedded)
+}
+
+pub fn first_release_with_tegra_as_desktop() -> Version {
+    TABLE.tegra_joins_desktop
+}
+
+/// What a name in `TORCH_CUDA_ARCH_LIST` stands for. `name` is in lower case.
+pub fn named_list(name: &str) -> Option<&'static str> {
+    TABLE.lists.get(name).map(String::as_str)
 }

@@ -40,11 +40,37 @@ pub fn library(name: &str) -> Option<&'static Library> {
 
 /// The library that a file name denotes, also with the hash that wheel repair tools add.
 pub fn library_of_file(file: &str) -> Option<&'static Library> {
+    library(stem(file)?.split("_static").next()?)
+}
+
+/// `cudart` for `libcudart.so.13` and `libcudart-0a1b2c3d.so.13`.
+fn stem(file: &str) -> Option<&str> {
     let stem = file.strip_prefix("lib")?.split('.').next()?;
-    let is_hash = |text: &str| text.len() == 8 && text.bytes().all(|byte| byte.is_ascii_hexdigit());
-    let stem =
-        stem.rsplit_once('-').filter(|(_, hash)| is_hash(hash)).map_or(stem, |(stem, _)| stem);
-    library(stem.split("_static").next()?)
+    Some(stem.rsplit_once('-').filter(|(_, hash)| is_hash(hash)).map_or(stem, |(stem, _)| stem))
+}
+
+fn is_hash(text: &str) -> bool {
+    text.len() == 8 && text.bytes().all(|byte| byte.is_ascii_hexdigit())
+}
+
+/// Whether a wheel repair tool has put a hash into this name, so that no system has such a file.
+pub fn is_private_name(file: &str) -> bool {
+    let name = file.split(".so").next().unwrap_or_default();
+    name.rsplit_once(['-', '.']).is_some_and(|(_, last)| is_hash(last))
+}
+
+/// Whether `file` is the name of one of PyTorch's libraries.
+pub fn is_torch_library(file: &str) -> bool {
+    let first_word = stem(file).and_then(|stem| stem.split('_').next());
+    matches!(first_word, Some("torch" | "c10" | "shm"))
+}
+
+/// The name that libraries share if they are released together.
+pub fn family_of_file(file: &str) -> Option<&'static str> {
+    match library_of_file(file) {
+        Some(library) => Some(library.packages.last().unwrap_or(&library.name)),
+        None => is_torch_library(file).then_some("torch"),
+    }
 }
 
 /// The library whose namespace holds `symbol`.
@@ -78,17 +104,18 @@ pub fn library_or_driver_of_symbol(symbol: &str) -> Option<&'static Library> {
     }
 }
 
-/// Whether `file` belongs to the C or C++ runtime, and so has nothing to do with CUDA.
+/// Whether `file` belongs to the C or C++ runtime, zlib or OpenSSL, which know nothing of CUDA.
 pub fn is_system_library(file: &str) -> bool {
-    const NAMES: [&str; 17] = [
+    const NAMES: [&str; 19] = [
         "c", "m", "dl", "rt", "pthread", "util", "resolv", "mvec", "z", "stdc++", "c++", "c++abi",
-        "gcc", "gcc_s", "gomp", "atomic", "gfortran",
+        "gcc", "gcc_s", "gomp", "atomic", "gfortran", "ssl", "crypto",
     ];
     let stem = file
         .strip_prefix("lib")
         .or(file.strip_prefix("-l"))
         .and_then(|name| name.split('.').next());
-    file.starts_with("ld-linux") || stem.is_some_and(|stem| NAMES.contains(&stem))
+    file.starts_with("ld-linux")
+        || stem.is_some_and(|stem| NAMES.contains(&stem)) && !is_private_name(file)
 }
 
 /// Whether the C++ runtime, which compilers add to a link unasked, may define `symbol`.

@@ -7,13 +7,14 @@ mod libraries;
 mod releases;
 mod symbols;
 
-pub use gpus::{Gpu, gpu, gpus, parse_gpus};
+pub use gpus::{Gpu, desktop_gpus, first_release_with_tegra_as_desktop, gpu, gpus, named_list};
 pub use libraries::{
-    Library, is_cpp_runtime_symbol, is_system_library, library, library_of_file, library_of_symbol,
-    library_or_driver_of_symbol,
+    Library, family_of_file, is_cpp_runtime_symbol, is_private_name, is_system_library,
+    is_torch_library, library, library_of_file, library_of_symbol, library_or_driver_of_symbol,
 };
 pub use releases::{
-    Major, Release, first_release_with_ptx, first_release_with_zstd, major, release, releases,
+    Major, Release, driver_for, first_release_with_ptx, first_release_with_zstd, major, majors,
+    newest_driver, release, releases,
 };
 pub use symbols::{first_release_of_driver_symbol, first_release_of_runtime_symbol};
 

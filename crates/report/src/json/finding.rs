@@ -1,6 +1,6 @@
 //! Findings as JSON.
 
-use nvscan_model::{self as model, Confirmation, Fix, Level};
+use nvscan_model::{self as model, Arch, Confirmation, Fix, Level};
 use schemars::JsonSchema;
 use serde::Serialize;
 
@@ -15,6 +15,10 @@ pub struct Finding<'a> {
     /// The error that the user would see
     symptom: Option<&'a str>,
     notes: &'a [String],
+    /// The ids of the guesses that lower it to a note
+    assumptions: Vec<&'a str>,
+    /// The GPUs on which it fails, where that differs among them
+    gpus: &'a [Arch],
     help: &'a str,
     fix: Option<&'a Fix>,
     #[schemars(pattern("^[0-9a-f]{16}$"))]
@@ -66,6 +70,8 @@ impl<'a> Finding<'a> {
             message: &finding.message,
             symptom: finding.symptom.as_deref(),
             notes: &finding.notes,
+            assumptions: finding.assumptions.iter().map(|assumption| assumption.id).collect(),
+            gpus: &finding.gpus,
             help: &finding.help,
             fix: finding.fix.as_ref(),
             fingerprint: &finding.fingerprint,

@@ -1,10 +1,12 @@
-use itertools::Itertools;
+use nvscan_assume::separate_pipelines;
 use nvscan_model::{Binding, Experiment, Finding, Level, Trial, Version};
 use nvscan_simulate::PtxModule;
+use rustc_hash::FxHashSet;
 
 use crate::Rule;
 use crate::engine::{Context, Outcome};
 use crate::phrases::{list, names, shorten};
+use crate::pipelines::not_yet_explained;
 
 pub static RULE: Rule = Rule {
     id: "duplicate-weak-entry",
@@ -19,8 +21,8 @@ Keep Thrust and CUB out of OptiX programs, or give each module its own
 `-DTHRUST_CUB_WRAPPED_NAMESPACE=<name>`. Make a kernel of your own `static`, or put it in an
 anonymous namespace. Modules compiled with `--optix-ir` are not affected.",
     reports: "\
-A warning among the OptiX modules of one folder, CMake target or host binary that have one
-`.target`. It is an error with `--driver 550` or lower. It is a note where the driver must be 580
+A warning among OptiX modules that have one `.target` and seem to share a pipeline; among others, a
+note under an [assumption](../assumptions.md). It is an error with `--driver 550` or lower. It is a note where the driver must be 580
 or later (`--driver`, or PTX 9), because that OptiX accepts the copies, and among PTX files with
 no sign of OptiX. Weak kernels inside fatbins are normal, and never reported.",
     confirm: "\
@@ -35,12 +37,13 @@ const FIRST_DRIVER_KNOWN_TO_PASS: u32 = 580;
 const PTX_OF_THAT_DRIVER: Version = Version(9, 0);
 
 fn check(context: &Context, outcome: &mut Outcome) {
+    let mut likely = FxHashSet::default();
     for pipeline in &context.groups.pipelines {
-        let is_weak_entry = |places: &Vec<(PtxModule, &nvscan_model::DeviceSymbol)>| {
+        let is_weak_entry = |places: &[(PtxModule, &nvscan_model::DeviceSymbol)]| {
             places.iter().all(|(_, symbol)| symbol.is_kernel())
                 && places.iter().filter(|(_, symbol)| symbol.binding == Binding::Global).count() < 2
         };
-        let repeated = pipeline.repeated().filter(is_weak_entry).collect_vec();
+        let repeated = not_yet_explained(pipeline, is_weak_entry, &mut likely);
         let Some(first) = repeated.first() else { continue };
         let kernel = &*first[0].1.name;
         let modules = first.iter().map(|(module, _)| module);
@@ -87,6 +90,7 @@ fn check(context: &Context, outcome: &mut Outcome) {
                 ))
                 .help(help)
                 .about(kernels)
+                .assuming(separate_pipelines::for_pipeline(pipeline))
                 .proved_by(experiment),
         );
     }

@@ -161,14 +161,13 @@ fn with_remedy(finding: Finding, link: &DeviceLink) -> Finding {
 
 /// A finished binary keeps the inputs of its device links in `__nv_relfatbin`.
 fn in_binary(file: &Artifact, explained: &[Outline]) -> Option<Finding> {
-    let placed = |placement| {
-        file.containers.iter().filter(move |container| container.placement == placement)
-    };
-    let linked = architectures(placed(Placement::DeviceLinked).flat_map(|found| &found.images));
+    let linked =
+        architectures(file.placed(Placement::DeviceLinked).flat_map(|found| &found.images));
     let serves_none = |container: &&Container| {
         container.images.iter().all(|image| linked.iter().all(|arch| !image.serves(arch.sm)))
     };
-    let left_out = placed(Placement::Relocatable)
+    let left_out = file
+        .placed(Placement::Relocatable)
         .filter(|_| !linked.is_empty())
         .filter(serves_none)
         .filter(|container| !explained.contains(&outline(&container.images)))

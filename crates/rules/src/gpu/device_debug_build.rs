@@ -1,9 +1,10 @@
 use itertools::Itertools;
-use nvscan_model::{Artifact, Finding, Level, Location, Placement};
+use nvscan_assume::development_build;
+use nvscan_model::{Artifact, BuildTree, Finding, Level, Location, Placement};
 
+use super::advice;
 use crate::Rule;
 use crate::engine::{Context, Outcome};
-use crate::phrases::list;
 
 pub static RULE: Rule = Rule {
     id: "device-debug-build",
@@ -15,53 +16,53 @@ and may use too many registers to launch. It tends to arrive through a shared va
 as a stand-in for `-g`.",
     fix: "Remove `-G`. For source lines in a profiler, use `-lineinfo`, which costs no speed.",
     reports: "\
-A warning in a package or installed environment, and in a CMake tree whose build type is `Release`,
-`RelWithDebInfo` or `MinSizeRel`. Debug trees and loose files are healthy, and so is `-lineinfo`.",
+A warning in a package, a named archive or an installed environment, and in a CMake tree of any build
+type but `Debug`, unless that type's own `CMAKE_CUDA_FLAGS_<TYPE>` asks for `-G`. Elsewhere it is a
+note under an [assumption](../assumptions.md). `-lineinfo` is healthy.",
     confirm: "Nothing rejects such code, so there is no experiment.",
     check,
 };
 
 fn check(context: &Context, outcome: &mut Outcome) {
-    // A device link can set or drop the flag, so only what a compile wrote counts.
-    let has_debug_code = |file: &&Artifact| {
-        let mut images = file.with_members().flat_map(Artifact::all_images);
-        images.any(|(container, image)| {
-            image.debug
-                && container.is_none_or(|container| container.placement != Placement::DeviceLinked)
-        })
-    };
-    let scope = |file: &Artifact| match context.scan.unit_of(&file.origin) {
-        Some(unit) => Some((unit.clone(), "shipped".to_owned())),
-        None => {
-            let tree = context.scan.tree_of(&file.origin)?;
-            let build_type =
-                tree.build_type.as_ref().filter(|name| name.to_lowercase().contains("rel"))?;
-            Some((tree.root.clone(), format!("in a {build_type} build")))
-        }
-    };
-    let files = context
-        .scan
-        .files
-        .iter()
-        .map(|file| &**file)
-        .filter(has_debug_code)
-        .filter(|file| !file.is_probe());
-    for ((_, setting), mut files) in files
-        .filter_map(|file| Some((scope(file)?, file)))
-        .into_group_map()
-        .into_iter()
-        .sorted_by(|a, b| a.0.cmp(&b.0))
-    {
-        files.sort_by_key(|file| file.linked().is_none());
-        let message = format!(
-            "{} has device code compiled with -G, {setting}",
-            list(files.iter().map(|file| file.origin.file_name()))
-        );
+    let scan = context.scan;
+    let files = scan.own_files().filter(|file| has_debug_code(file));
+    // Programs and libraries say more than the objects that they were made from.
+    for file in files.sorted_by_key(|file| file.linked().is_none()) {
+        let (scope, setting) = match (scan.unit_of(&file.origin), scan.tree_of(&file.origin)) {
+            (Some(unit), _) => (Some(unit), ", shipped".to_owned()),
+            (None, Some(tree)) if is_for_debugging(tree) => continue,
+            (None, tree) => {
+                let build_type = tree.and_then(|tree| tree.build_type.as_ref());
+                (
+                    tree.map(|tree| &tree.root),
+                    build_type.map(|name| format!(", in a {name} build")).unwrap_or_default(),
+                )
+            }
+        };
+        let message =
+            format!("{} has device code compiled with -G{setting}", file.origin.file_name());
+        let rebuild = "remove `-G` (`--device-debug`); use `-lineinfo` for source lines";
         outcome.report(
-            Finding::new(Level::Warning, files[0].stable_name(), message)
-                .at(files.iter().map(|file| Location::new(&file.origin)))
+            Finding::new(Level::Warning, file.stable_name(), message)
+                .at([Location::new(&file.origin)])
                 .symptom("kernels many times slower, or: too many resources requested for launch")
-                .help("remove `-G` (`--device-debug`); use `-lineinfo` for source lines"),
+                .help(advice::for_builder(scan, file, rebuild, "without `-G`"))
+                .assuming(development_build::for_file(scan, &file.origin))
+                .caused_by(scope),
         );
     }
+}
+
+/// A device link can set or drop the flag, so only what a compile wrote counts.
+fn has_debug_code(file: &Artifact) -> bool {
+    file.with_members().flat_map(Artifact::all_images).any(|(container, image)| {
+        image.debug
+            && container.is_none_or(|container| container.placement != Placement::DeviceLinked)
+    })
+}
+
+fn is_for_debugging(tree: &BuildTree) -> bool {
+    let mut flags = tree.build_type_flags.iter().flat_map(|flags| flags.split_whitespace());
+    tree.build_type.as_ref().is_some_and(|name| name.eq_ignore_ascii_case("Debug"))
+        || flags.any(|flag| matches!(flag, "-G" | "--device-debug"))
 }

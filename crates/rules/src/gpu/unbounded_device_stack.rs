@@ -25,7 +25,7 @@ cubin of each device link and of each `-G` fatbin, where this arises; `--deep` l
 };
 
 fn check(context: &Context, outcome: &mut Outcome) {
-    let files = context.scan.files.par_iter().filter(|file| !file.is_probe());
+    let files = context.scan.own_files().collect_vec().into_par_iter();
     outcome
         .findings
         .par_extend(files.filter_map(|file| in_file(file, context.scan.deep || file.is_small())));
@@ -66,6 +66,7 @@ fn in_file(file: &Artifact, is_opened_whole: bool) -> Option<Finding> {
             .at([member.location_of(container, image, first)])
             .symptom(format!("Stack size for entry function '{}' cannot be statically determined; later, unspecified launch failure", shorten(&first.name)))
             .help("call `cudaDeviceSetLimit(cudaLimitStackSize, bytes)` before the launch, or remove the recursion")
-            .about(kernels),
+            .about(kernels)
+            .shared(),
     )
 }

@@ -43,12 +43,11 @@ fn check(context: &Context, outcome: &mut Outcome) {
     let mut reported = Vec::new();
     for link in links {
         if let Some(finding) = of_link(link) {
-            reported.push(link.command.product());
+            reported.push(&link.command.output);
             outcome.report(finding);
         }
     }
-    let unreported =
-        context.scan.files.iter().filter(|file| !reported.contains(&file.origin.file_name()));
+    let unreported = context.scan.files.iter().filter(|file| !reported.contains(&&file.origin));
     outcome.findings.extend(unreported.filter_map(|file| of_binary(file)));
 }
 
@@ -61,13 +60,13 @@ fn of_binary(file: &Artifact) -> Option<Finding> {
     )
 }
 
-/// All bytes and fatbin bytes, if they are near the limit and fatbins have a real part in that.
+/// All bytes and fatbin bytes, if it is the fatbins that take them near the limit.
 fn sizes<'a>(hosts: impl IntoIterator<Item = &'a HostCode>) -> Option<(u64, u64)> {
     let hosts = hosts.into_iter().filter(|host| host.machine == HostCode::X86_64);
     let (total, fatbins) = hosts.fold((0_u64, 0_u64), |sum, host| {
         (sum.0.saturating_add(host.near_bytes), sum.1.saturating_add(host.fatbin_bytes))
     });
-    (total > NEAR_LIMIT && fatbins > total / 4).then_some((total, fatbins))
+    (total > NEAR_LIMIT && total - fatbins <= NEAR_LIMIT).then_some((total, fatbins))
 }
 
 fn of_link(link: &HostLink) -> Option<Finding> {

@@ -98,6 +98,7 @@ fn grouped_by<'s, 'a, K: Ord>(
 }
 
 /// What comes of leaving a symbol undefined.
+#[derive(Clone, Copy)]
 enum Consequence {
     /// The link fails, or its program does not load.
     Fails,

@@ -1,9 +1,10 @@
 //! What every finding about an undefined host symbol has in common.
 
+use nvscan_assume::{Guess, host_program};
 use nvscan_model::{
-    Artifact, Experiment, Finding, HostCode, Level, Linker, Location, Trial, bare_name, demangle,
+    Artifact, Experiment, Finding, Level, Linker, Location, Trial, bare_name, demangle,
 };
-use nvscan_simulate::{HostLink, Undefined};
+use nvscan_simulate::{Groups, HostLink, Process, Undefined};
 
 use crate::engine::Context;
 use crate::phrases::{names, shorten};
@@ -62,8 +63,7 @@ pub fn in_link(
 
 /// A finding that a finished program or library has `symbols` undefined because of `cause`.
 pub fn in_binary(
-    file: &Artifact,
-    host: &HostCode,
+    &Process { root: file, host, .. }: &Process,
     subject: &str,
     symbols: &[&str],
     cause: &str,
@@ -88,28 +88,34 @@ pub fn as_printed(symbol: &str) -> String {
     bare_name(&demangle(symbol)).rsplit("{anonymous}").next().unwrap_or_default().to_owned()
 }
 
-/// The finished programs and libraries that need symbols for which `wanted` holds, and that no
-/// scanned binary defines. The output of a link that shows the same fault is left to that link.
-pub fn left_in_binaries<'a>(
-    context: &Context<'a>,
-    wanted: impl Fn(&str) -> bool,
-) -> Vec<(&'a Artifact, &'a HostCode, Vec<&'a str>)> {
-    let binaries = || context.scan.files.iter().filter_map(|file| Some((&**file, file.linked()?)));
-    let is_defined =
-        |name: &str| binaries().any(|(_, host)| host.definitions().any(|defined| defined == name));
-    let is_explained = |file: &Artifact, name: &str| {
-        let mut links = context
-            .groups
-            .host_links
-            .iter()
-            .filter(|link| link.command.product() == file.origin.file_name());
-        links.any(|link| link.undefined.iter().any(|symbol| symbol.name == name))
+/// A finished program or library, and symbols that nothing loaded with it defines.
+pub struct Left<'a> {
+    pub process: &'a Process<'a>,
+    pub symbols: Vec<&'a str>,
+    pub assumption: Guess,
+}
+
+/// The binaries that are left without symbols for which `wanted` holds. The output of a link that
+/// shows the same fault is left to that link.
+pub fn left_in_binaries<'a>(context: &Context<'a>, wanted: impl Fn(&str) -> bool) -> Vec<Left<'a>> {
+    let Groups { processes, host_links, .. } = context.groups;
+    let left = |process: &'a Process<'a>| {
+        let mut symbols = process.undefined(&wanted);
+        symbols.first()?;
+        for link in host_links.iter().filter(|link| link.command.builds(process.root)) {
+            symbols.retain(|name| link.undefined.iter().all(|symbol| symbol.name != *name));
+        }
+        let loaded_with =
+            processes.iter().filter(|other| other.loads(process.root)).flat_map(Process::binaries);
+        for (_, host) in loaded_with {
+            symbols.retain(|name| host.definitions().all(|defined| defined != *name));
+        }
+        symbols.first()?;
+        Some(Left {
+            process,
+            assumption: host_program::for_symbols(context.scan, &symbols),
+            symbols,
+        })
     };
-    let left = binaries().map(|(file, host)| {
-        let symbols = host
-            .requirements()
-            .filter(|name| wanted(name) && !is_explained(file, name) && !is_defined(name));
-        (file, host, symbols.collect::<Vec<_>>())
-    });
-    left.filter(|(.., symbols)| !symbols.is_empty()).collect()
+    processes.iter().filter_map(left).collect()
 }

@@ -2,6 +2,7 @@ use itertools::Itertools;
 use nvscan_model::{Level, Supplied, tables};
 use nvscan_simulate::Undefined;
 
+use super::undefined::Left;
 use super::{missing_library, undefined};
 use crate::Rule;
 use crate::engine::{Context, Outcome};
@@ -49,13 +50,13 @@ fn check(context: &Context, outcome: &mut Outcome) {
                 .then(|| missing_library::finding(link, library, &symbols, level, is_certain))
         }));
     }
-    for (file, host, symbols) in undefined::left_in_binaries(context, is_culibos) {
+    for Left { process, symbols, assumption } in undefined::left_in_binaries(context, is_culibos) {
         let cause = format!(
             "it was linked without libculibos.a after its static CUDA libraries, and lacks {}",
             names(symbols.iter().copied())
         );
         outcome.report(
-            undefined::in_binary(file, host, &library.name, &symbols, &cause)
+            undefined::in_binary(process, &library.name, &symbols, &cause).assuming(assumption)
                 .help("link it again with libculibos.a last; in CMake, link `CUDA::culibos` after the static CUDA libraries"),
         );
     }

@@ -35,7 +35,7 @@ from a newer LLVM. Or build only for compute_100 and later, with CUDA 12.8 or la
     reports: "\
 An error if the compiler for a `--gpu` cannot read the module, or if `--cuda` or the toolkit has no
 compiler that can. A warning if that depends on a release that is not known. With neither a GPU nor
-a release, modern IR is taken to be for Blackwell. IR for LLVM's own back end is not reported: see
+a release, modern IR is [assumed](../assumptions.md) to be for Blackwell. IR for LLVM's own back end is not reported: see
 [NVVM IR](../nvvm-ir.md).
 
 nvscan knows about 30 pieces of syntax, so it can miss a rare one. In bitcode it misses `samesign`
@@ -56,7 +56,7 @@ fn finding(subject: &Subject) -> Option<Finding> {
     let syntax = module.syntax.iter().sorted_by_key(|syntax| syntax.name != "ptr");
     let rejected = syntax
         .filter_map(|syntax| Some((syntax, subject.rejection(Fault::Syntax(syntax))?)))
-        .collect_vec();
+        .min_set_by_key(|(_, rejection)| rejection.assumption.is_some());
     let ((first, rejection), others) = rejected.split_first()?;
 
     let help = match rejection.compiler.generation {

@@ -27,9 +27,9 @@ Write the numbers that `nvvmIRVersion` returns. For CUDA 12.0 and later:
 
 If another project's compiler wrote the module, use a release of it that supports your toolkit.",
     reports: "\
-An error if the release of `--cuda`, `--toolkit` or the build tree rejects the version. With no
-release known, a warning if the newest one does. Archive members and `.o` files may lack a version,
-because their compiler adds it after merging them. IR for LLVM's own back end and libdevice are not
+An error if a [release that must work](../nvvm-ir.md#which-release) rejects the version. With no
+release known, a warning if the newest one does. An archive member or object without a version is a
+note under an [assumption](../assumptions.md). IR for LLVM's own back end and libdevice are not
 reported: see [NVVM IR](../nvvm-ir.md).",
     confirm: "libnvvm verifies and compiles the module.",
     check,
@@ -49,14 +49,13 @@ fn ir_version(subject: &Subject) -> Option<Finding> {
     let rejection = subject.rejection(Fault::IrVersion)?;
     let (what, version) = match subject.module.nvvmir_version {
         Some(version) => (format!("NVVM IR version {version}"), version),
-        None if subject.is_fragment => return None,
         None => ("a module without `!nvvmir.version`".to_owned(), Version(1, 0)),
     };
     let current @ Version(major, minor) = rejection.compiler.ir_version;
     let finding = (rejection.finding(&what, &what, &[EVIDENCE]))
         .symptom(format!("IR version {version} {EVIDENCE} {current}"))
         .help(format!("emit NVVM IR {current}, and say so with `!nvvmir.version = !{{!0}}` and `!0 = !{{i32 {major}, i32 {minor}}}`"));
-    Some(finding)
+    Some(finding.assuming(subject.as_fragment.filter(|_| subject.module.nvvmir_version.is_none())))
 }
 
 fn debug_version(subject: &Subject) -> Option<Finding> {

@@ -23,7 +23,7 @@ all of its output:
 target datalayout = \"e-p:64:64:64-i1:8:8-i8:8:8-i16:16:16-i32:32:32-i64:64:64-i128:128:128-f32:32:32-f64:64:64-v16:16:16-v32:32:32-v64:64:64-v128:128:128-n16:32:64\"
 ```",
     reports: "\
-An error if the release of `--cuda`, `--toolkit` or the build tree rejects the layout. With no
+An error if a [release that must work](../nvvm-ir.md#which-release) rejects the layout. With no
 release known, a warning if the newest one does. Text and bitcode are checked, loose or in `.a`,
 `.o` and `.rlib` files. A layout that was never measured is listed as not checked. IR for LLVM's own
 back end and libdevice are not reported: see [NVVM IR](../nvvm-ir.md).",

@@ -1,8 +1,10 @@
 //! Decides which modules will meet libnvvm, and which libnvvm they will meet.
 
+use std::ops::RangeInclusive;
 use std::sync::Arc;
 
 use itertools::Itertools;
+use nvscan_assume::{Guess, blackwell_target, llvm_back_end, merged_later};
 use nvscan_model::ir::{Consumer, IrModule};
 use nvscan_model::tables::libnvvm::{Compiler, Generation, Refusal, describe_releases};
 use nvscan_model::{Arch, Experiment, Finding, Level, Location, Origin, Toolkit, Trial, Version};
@@ -14,13 +16,16 @@ use crate::engine::{Context, Outcome};
 pub struct Subject<'a> {
     pub origin: &'a Origin,
     pub module: &'a IrModule,
-    /// It is merged with other modules before libnvvm sees it.
-    pub is_fragment: bool,
-    /// Without a known release, the newest stands in.
-    release: Option<Version>,
+    /// Suggests that it is merged with other modules before libnvvm sees it.
+    pub as_fragment: Guess,
+    /// Suggests that libnvvm never sees it.
+    as_foreign: Guess,
+    /// Whether the releases are known. If not, the newest stands in.
+    knows_release: bool,
     gpus: &'a [Arch],
     toolkit: Option<&'a Arc<Toolkit>>,
-    compilers: Vec<Compiler>,
+    /// Each with what suggests that the module never meets it.
+    compilers: Vec<(Compiler, Guess)>,
 }
 
 /// A compiler that the module will meet, and how it rejects it.
@@ -29,79 +34,81 @@ pub struct Rejection<'a> {
     fault: Fault<'a>,
     pub compiler: Compiler,
     pub refusal: Refusal,
+    /// Suggests that the module never meets this compiler.
+    pub assumption: Guess,
 }
 
-/// The modules of a scan that are meant for a libnvvm which the table knows.
-pub fn subjects<'a>(context: &'a Context, outcome: &mut Outcome) -> Vec<Subject<'a>> {
-    let Context { scan, targets, .. } = context;
-    let is_named = targets.cuda.is_some() || targets.toolkit.is_some();
+/// The modules of a scan that may be meant for a libnvvm which the table knows.
+pub fn subjects<'a>(context: &Context<'a>, outcome: &mut Outcome) -> Vec<Subject<'a>> {
+    let &Context { scan, targets, .. } = context;
     let mut subjects = Vec::new();
-    for (file, artifact) in
-        scan.files.iter().flat_map(|file| file.with_members().map(move |artifact| (file, artifact)))
-    {
-        for module in &artifact.ir {
-            if module.consumer() == Consumer::Other
-                || module.consumer() == Consumer::Unknown && !is_named
+    for file in scan.own_files() {
+        let modules = file
+            .with_members()
+            .flat_map(|artifact| artifact.ir.iter().map(move |module| (artifact, module)));
+        for (artifact, module) in modules.filter(|(_, module)| module.consumer() != Consumer::Other)
+        {
+            let toolkit = scan.toolkit_for(&file.origin, targets);
+            let releases = match (targets.cuda, toolkit.and_then(|toolkit| toolkit.version)) {
+                (Some(oldest), _) => Some(oldest..=Version(oldest.0, u32::MAX)),
+                (None, exact) => exact.map(|release| release..=release),
+            };
+            let gpus = targets.gpus_of(&file.origin);
+            let compilers = compilers(module, releases.clone(), gpus);
+            if let Some(oldest) = releases.as_ref().map(|releases| *releases.start())
+                && Compiler::find(oldest, Generation::BeforeBlackwell).is_none()
             {
-                continue;
-            }
-            let origin = &artifact.origin;
-            let toolkit = scan.toolkit_for(origin, targets);
-            let release = targets.cuda.or_else(|| toolkit?.version);
-            let compilers = compilers(module, release, &targets.gpus);
-            if let (Some(release), []) = (release, &compilers[..]) {
-                outcome.skip(
-                    &file.origin,
-                    format!("its NVVM IR is not checked: the libnvvm of CUDA {release} is unknown"),
+                let reason = format!(
+                    "its NVVM IR is not checked for CUDA {oldest}, whose libnvvm is unknown"
                 );
-            } else {
-                let is_fragment = artifact.has_ir_fragment(file);
-                subjects.push(Subject {
-                    origin,
-                    module,
-                    is_fragment,
-                    release,
-                    gpus: &targets.gpus,
-                    toolkit,
-                    compilers,
-                });
+                outcome.skip(&file.origin, reason);
             }
+            subjects.extend((!compilers.is_empty()).then(|| Subject {
+                origin: &artifact.origin,
+                module,
+                as_fragment: merged_later::for_ir(file, artifact),
+                as_foreign: llvm_back_end::for_module(module, targets),
+                knows_release: releases.is_some(),
+                gpus,
+                toolkit,
+                compilers,
+            }));
         }
     }
     subjects
 }
 
-/// With no GPU stated, the target is libnvvm's default, unless only Blackwell's compiler can read
-/// the module.
-fn compilers(module: &IrModule, release: Option<Version>, gpus: &[Arch]) -> Vec<Compiler> {
-    let needs_blackwell = |syntax| {
-        !libnvvm::rejecting_releases(module, Fault::Syntax(syntax), Generation::BeforeBlackwell)
-            .is_empty()
+/// The likeliest first. With no GPU stated, the target is libnvvm's default.
+fn compilers(
+    module: &IrModule,
+    releases: Option<RangeInclusive<Version>>,
+    gpus: &[Arch],
+) -> Vec<(Compiler, Guess)> {
+    let generations = match (gpus, blackwell_target::for_module(module, gpus)) {
+        ([], None) => vec![(Generation::BeforeBlackwell, None)],
+        ([], guess) => vec![(Generation::Blackwell, None), (Generation::BeforeBlackwell, guess)],
+        _ => gpus.iter().map(|&gpu| (Generation::of(gpu), None)).sorted().dedup().collect(),
     };
-    let generations = match gpus {
-        [] if module.syntax.iter().any(needs_blackwell) => vec![Generation::Blackwell],
-        [] => vec![Generation::BeforeBlackwell],
-        _ => gpus.iter().copied().map(Generation::of).sorted().dedup().collect(),
+    let measured = Compiler::all(Generation::BeforeBlackwell).map(|compiler| compiler.release);
+    let releases = match releases {
+        Some(wanted) => measured.filter(|release| wanted.contains(release)).collect_vec(),
+        None => measured.tail(1).collect(),
     };
-    let compiler = |generation| match release {
-        Some(release) => Compiler::find(release, generation),
-        None => Compiler::all(generation).next_back(),
-    };
-    generations.into_iter().filter_map(compiler).collect()
+    let pairs = generations.into_iter().cartesian_product(releases);
+    pairs
+        .filter_map(|((generation, guess), release)| {
+            Some((Compiler::find(release, generation)?, guess))
+        })
+        .collect()
 }
 
 impl<'a> Subject<'a> {
     /// The first compiler to reject the module for `fault`.
     pub fn rejection(&'a self, fault: Fault<'a>) -> Option<Rejection<'a>> {
-        let rejection = |&compiler| {
-            Some(Rejection {
-                subject: self,
-                fault,
-                compiler,
-                refusal: libnvvm::refusal(self.module, fault, compiler)?,
-            })
-        };
-        self.compilers.iter().find_map(rejection)
+        self.compilers.iter().find_map(|&(compiler, assumption)| {
+            let refusal = libnvvm::refusal(self.module, fault, compiler)?;
+            Some(Rejection { subject: self, fault, compiler, refusal, assumption })
+        })
     }
 
     /// The module, and in text the place on `line` where `part` is.
@@ -113,7 +120,8 @@ impl<'a> Subject<'a> {
 impl Rejection<'_> {
     /// A finding that libnvvm rejects `what`, with a log that contains one of `evidence`.
     pub fn finding(&self, identity: &str, what: &str, evidence: &[&str]) -> Finding {
-        let Subject { module, release, gpus, toolkit, .. } = *self.subject;
+        let Subject { module, knows_release, gpus, toolkit, as_foreign, .. } = *self.subject;
+        let release = knows_release.then_some(self.compiler.release);
         let generation = self.compiler.generation;
         let rejecting = libnvvm::rejecting_releases(module, self.fault, generation);
         let accepting = Compiler::all(generation)
@@ -129,7 +137,10 @@ impl Rejection<'_> {
             ),
             None => (Level::Warning, format!("libnvvm {}", describe_releases(&rejecting))),
         };
-        let gpu = gpus.iter().copied().find(|&gpu| Generation::of(gpu) == generation);
+        let gpu = gpus
+            .iter()
+            .copied()
+            .find(|&gpu| gpu != Arch::FUTURE && Generation::of(gpu) == generation);
         let arch =
             gpu.or((generation == Generation::Blackwell).then_some(Generation::FIRST_BLACKWELL));
         let supply_version =
@@ -157,6 +168,8 @@ impl Rejection<'_> {
                     .then(|| format!("CUDA {} let it pass", describe_releases(&accepting))),
             )
             .proved_by(experiment)
+            .assuming(as_foreign.into_iter().chain(self.assumption))
+            .shared()
     }
 
     /// The targets that are affected, where the release's other targets are not.

@@ -33,7 +33,7 @@ attributes and address spaces. The subset differs by release and by target. The 
     fix: "Each finding names the function or variable, and what to emit in place of the construct.",
     reports: "\
 Only a build with the `llvm` feature checks this; any other lists the module as not checked. An
-error if the release of `--cuda`, `--toolkit` or the build tree rejects the construct. A warning if
+error if a [release that must work](../nvvm-ir.md#which-release) rejects the construct. A warning if
 no release is known and the newest one does, or if only code generation fails, since the optimiser
 may remove the construct first. IR for LLVM's own back end and libdevice are not reported: see
 [NVVM IR](../nvvm-ir.md).

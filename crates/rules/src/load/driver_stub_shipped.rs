@@ -1,4 +1,5 @@
-use nvscan_model::{Artifact, Finding, Level, Location};
+use nvscan_assume::{driver_package, link_only_stub};
+use nvscan_model::{Artifact, Finding, Level, Location, tables};
 use nvscan_simulate::{Process, Provider};
 
 use crate::Rule;
@@ -20,29 +21,63 @@ or a wheel repair tool bundles the library, the loader takes that copy before th
 Keep `-L.../stubs` for the link, and drop it from the run path. Exclude the driver from wheel
 repair: `auditwheel repair --exclude libcuda.so.1`.",
     reports: "\
-An error if a run path leads to a stub of the driver, or to a copy inside the binary's own package.
-A note if a run path names a `stubs` folder that does not hold `libcuda.so.1` here, since build
-images often add that name. A toolkit's own `stubs` and `compat` folders are healthy.",
+An error if a run path leads to a stub of the driver, or to a copy inside the binary's own package. A
+stub is known by its code, whatever its folder is called. A warning if a package holds a stub that no
+run path leads to. A note if a run path names a `stubs` folder that does not hold `libcuda.so.1` here,
+since build images often add that name. A package with a whole driver, or with a stub under the
+linker's name, is a note under an [assumption](../assumptions.md).",
     confirm: "Only loading the binary would show this, which nvscan never does.",
     check,
 };
 
+const STUB_SYMPTOM: &str = "CUDA driver is a stub library (34)";
+const LEAVE_OUT: &str =
+    "leave the driver out of the package: `auditwheel repair --exclude libcuda.so.1`";
+const OFF_RUN_PATH: &str = "remove the stub's folder from the run path; it is only for linking";
+
 fn check(context: &Context, outcome: &mut Outcome) {
+    let mut loaded = Vec::new();
     for process in &context.groups.processes {
-        let linked = process.direct().filter(|dependency| {
-            dependency.library().is_some_and(|library| library.name == "cuda")
-        });
-        let mut found = linked.filter_map(|dependency| match dependency.provider {
-            Provider::Found(file) => Some(file),
-            _ => None,
-        });
-        let driver = found.next().or(process.driver_on_run_path.filter(|_| opens_driver(process)));
-        outcome.findings.extend(
-            driver
-                .and_then(|driver| wrong_driver(context, process.root, driver))
-                .or_else(|| stubs_on_run_path(process)),
-        );
+        let driver = driver_of(process);
+        loaded.extend(driver.map(|driver| &driver.origin));
+        let finding = driver.and_then(|driver| wrong_driver(context, process.root, driver));
+        outcome.findings.extend(finding.or_else(|| stubs_on_run_path(process)));
     }
+    let others = context.scan.own_files().filter(|file| !loaded.contains(&&file.origin));
+    outcome.findings.extend(others.filter_map(|file| packaged_stub(context, file)));
+}
+
+fn is_driver(name: &str) -> bool {
+    tables::library_of_file(name).is_some_and(|library| library.name == "cuda")
+}
+
+/// The `libcuda` that the root's run path leads to.
+fn driver_of<'a>(process: &Process<'a>) -> Option<&'a Artifact> {
+    let linked = process.direct().find_map(|dependency| match dependency.provider {
+        Provider::Found(file) if is_driver(dependency.name) => Some(file),
+        _ => None,
+    });
+    linked.or(process.driver_on_run_path.filter(|_| opens_driver(process)))
+}
+
+fn packaged_stub(context: &Context, file: &Artifact) -> Option<Finding> {
+    file.linked()?.soname.as_deref().filter(|soname| is_driver(soname) && file.is_stub())?;
+    let package = context.scan.package_of(&file.origin)?;
+    let links = context.scan.aliases.iter().filter(|(_, target)| *target == file.origin);
+    let names = links.map(|(name, _)| name).chain([&file.origin]);
+    let name = names.min_by_key(|name| link_only_stub::for_stub(name))?;
+    let message = format!(
+        "{} holds the driver's stub as `{}`, which replaces the driver wherever its folder is searched",
+        package.name,
+        name.file_name()
+    );
+    Some(
+        Finding::new(Level::Warning, "packaged stub", message)
+            .at([Location::new(&file.origin)])
+            .symptom(STUB_SYMPTOM)
+            .help(LEAVE_OUT)
+            .assuming(link_only_stub::for_stub(name)),
+    )
 }
 
 /// A static runtime opens the driver by name, through the run path of the file that holds it.
@@ -54,28 +89,16 @@ fn opens_driver(process: &Process) -> bool {
 fn wrong_driver(context: &Context, file: &Artifact, driver: &Artifact) -> Option<Finding> {
     let package =
         |file: &Artifact| context.scan.package_of(&file.origin).map(|package| &package.root);
-    let is_compat = |file: &Artifact| {
-        file.origin.inner_path().iter().any(|folder| folder.to_string_lossy().contains("compat"))
+    let is_bundled = tables::is_private_name(driver.origin.file_name())
+        || package(file).is_some() && package(file) == package(driver);
+    let (what, symptom) = match (driver.is_stub(), is_bundled) {
+        (true, _) => ("the driver's stub", STUB_SYMPTOM),
+        (false, true) => {
+            ("a bundled copy of the driver", "a mismatch with the kernel module (803)")
+        }
+        (false, false) => return None,
     };
-    let is_renamed = driver.origin.file_name().starts_with("libcuda-");
-    let is_bundled = is_renamed
-        || package(file).is_some()
-            && package(file) == package(driver)
-            && !is_compat(driver)
-            && !context.scan.package_of(&file.origin)?.name.contains("driver");
-    let (what, symptom, help) = match () {
-        () if driver.is_stub() => (
-            "the driver's stub",
-            "CUDA driver is a stub library (34)",
-            "remove the `stubs` folder from the run path; it is only for linking",
-        ),
-        () if is_bundled => (
-            "a bundled copy of the driver",
-            "CUDA_ERROR_STUB_LIBRARY, or a mismatch with the kernel module (803)",
-            "leave the driver out of the package: `auditwheel repair --exclude libcuda.so.1`",
-        ),
-        () => return None,
-    };
+    let help = if is_bundled { LEAVE_OUT } else { OFF_RUN_PATH };
     Some(
         Finding::new(
             Level::Error,
@@ -87,7 +110,8 @@ fn wrong_driver(context: &Context, file: &Artifact, driver: &Artifact) -> Option
             Location::new(&driver.origin).label("its run path leads here"),
         ])
         .symptom(symptom)
-        .help(help),
+        .help(help)
+        .assuming(driver_package::for_driver(context.scan, driver)),
     )
 }
 
@@ -102,7 +126,8 @@ fn stubs_on_run_path(process: &Process) -> Option<Finding> {
     Some(
         Finding::new(Level::Note, "run path", format!("the run path has {folder}, which replaces the driver on any machine where it holds libcuda.so.1"))
             .at([Location::new(&process.root.origin)])
-            .symptom("CUDA driver is a stub library (34)")
-            .help("remove the `stubs` folder from the run path; it is only for linking"),
+            .symptom(STUB_SYMPTOM)
+            .help(OFF_RUN_PATH)
+            .shared(),
     )
 }

@@ -1,3 +1,5 @@
+use nvscan_assume::Excuse;
+use nvscan_model::tables::is_torch_library;
 use nvscan_model::{Artifact, Finding, Level, Location, demangle};
 use nvscan_simulate::{Dependency, Process};
 use rayon::prelude::*;
@@ -28,8 +30,8 @@ Build the extension against the installed PyTorch (`pip install --no-build-isola
     reports: "\
 An error if an extension needs a name in the `c10`, `at` or `torch` namespace that the PyTorch
 scanned with it does not define. Without PyTorch, a warning if a wheel's `cxx11abi` tag contradicts
-those names. Strings of either ABI outside those namespaces are healthy. So is a package that has
-one build for each of several releases, with the release in the file's path.",
+those names. Strings of either ABI outside those namespaces are healthy. Where another build with the
+same exports fits, it is a note under an [assumption](../assumptions.md).",
     confirm: "The extension is not tried: the linker would need a copy of all of PyTorch.",
     check,
 };
@@ -39,35 +41,25 @@ fn check(context: &Context, outcome: &mut Outcome) {
         .groups
         .processes
         .par_iter()
-        .filter(|process| process.direct().any(|dependency| is_framework(dependency.name)))
-        .filter(|process| !is_one_per_release(context, process.root));
-    outcome.findings.par_extend(extensions.filter_map(|process| {
-        against_installed(context, process).or_else(|| against_tag(context, process))
-    }));
-}
-
-/// Whether its package has a build for each of several PyTorch releases, and picks one by its
-/// name, as in `libaddon_torch28.so` or `torch28-cxx11/ops.so`.
-fn is_one_per_release(context: &Context, file: &Artifact) -> bool {
-    let release = |file: &Artifact| {
-        let path = file.origin.inner_path().to_string_lossy();
-        let after = path.split("torch").skip(1).map(|rest| rest.trim_start_matches(['_', '-']));
-        let numbers = after.filter(|rest| rest.starts_with(|c: char| c.is_ascii_digit()));
-        numbers.last()?.split(|c: char| c.is_alphabetic() || c == '/').next().map(str::to_owned)
+        .filter(|process| process.direct().any(|dependency| is_torch_library(dependency.name)));
+    let findings: Vec<_> = extensions
+        .map(|process| {
+            (process, against_installed(context, process).or_else(|| against_tag(context, process)))
+        })
+        .collect();
+    // A package may have a build for each of several releases of PyTorch.
+    let fits = |file: &Artifact| {
+        findings
+            .iter()
+            .any(|(process, finding)| std::ptr::eq(process.root, file) && finding.is_none())
     };
-    let (own, unit) = (release(file), context.scan.unit_of(&file.origin));
-    let is_sibling = |other: &Artifact| {
-        release(other).is_some_and(|release| Some(release) != own)
-            && other.variant_name() == file.variant_name()
-            && context.scan.unit_of(&other.origin) == unit
-    };
-    own.is_some() && context.groups.processes.iter().any(|other| is_sibling(other.root))
-}
-
-fn is_framework(file_name: &str) -> bool {
-    ["libtorch.", "libtorch_", "libc10.", "libc10_"]
-        .iter()
-        .any(|prefix| file_name.starts_with(prefix))
+    for (process, finding) in &findings {
+        let Some(finding) = finding else { continue };
+        match context.guesses.replacement(process.root, fits) {
+            Excuse::Declared => {}
+            excuse => outcome.report(finding.clone().assuming(excuse.assumption())),
+        }
+    }
 }
 
 fn is_frameworks(symbol: &str) -> bool {
@@ -91,14 +83,13 @@ fn against_installed(context: &Context, process: &Process) -> Option<Finding> {
     let mut symbols = process.undefined(|symbol| process.is_complete() && is_frameworks(symbol));
     let installed = process
         .direct()
-        .filter(|dependency| is_framework(dependency.name))
+        .filter(|dependency| is_torch_library(dependency.name))
         .find_map(Dependency::file)?;
     // Importing torch loads all its libraries, whichever of them an extension names.
     let folder = installed.origin.beside("");
-    let libraries =
-        context.scan.files.iter().chain(&context.scan.outside).filter(|file| {
-            is_framework(file.origin.file_name()) && file.origin.beside("") == folder
-        });
+    let libraries = context.scan.files.iter().chain(&context.scan.outside).filter(|file| {
+        is_torch_library(file.origin.file_name()) && file.origin.beside("") == folder
+    });
     let offered: FxHashSet<_> = symbols.first().map(|_| {
         libraries
             .flat_map(|file| &file.host)
@@ -120,7 +111,7 @@ fn against_installed(context: &Context, process: &Process) -> Option<Finding> {
     };
     let cause = format!("{reason}, which lacks {}", names(symbols.iter().copied()));
     Some(
-        Finding { experiments: Vec::new(), ..undefined::in_binary(process.root, process.host, "torch", &symbols, &cause) }
+        Finding { experiments: Vec::new(), ..undefined::in_binary(process, "torch", &symbols, &cause) }
             .at([Location::new(&installed.origin).label("the installed PyTorch")])
             .help("build it against this PyTorch (`pip install --no-build-isolation --no-binary :all:`), or install the wheel made for it"),
     )
@@ -128,7 +119,10 @@ fn against_installed(context: &Context, process: &Process) -> Option<Finding> {
 
 fn against_tag(context: &Context, process: &Process) -> Option<Finding> {
     let package = context.scan.package_of(&process.root.origin)?;
-    let label = format!("{} {}", package.version, package.root.path.display()).to_lowercase();
+    // A wheel's file name is part of what it declares.
+    let wheel = package.root.path.file_name().filter(|_| !package.root.members.is_empty());
+    let label =
+        format!("{} {}", package.version, wheel.unwrap_or_default().display()).to_lowercase();
     let claims_cxx11 = label.split_once("cxx11abi")?.1.starts_with("true");
     let symbol = process
         .host

@@ -75,7 +75,7 @@ fn against_provider(
     dependency: &Dependency,
     library: &Library,
 ) -> Option<Finding> {
-    let provider = dependency.file().filter(|file| !file.is_stub())?;
+    let provider = dependency.file()?;
     // A library that was not found could define a name that only looks like NVIDIA's.
     let is_certain = |symbol: &&str| {
         process.is_complete() || tables::first_release_of_runtime_symbol(symbol).is_some()
@@ -92,7 +92,7 @@ fn against_provider(
         && context.scan.unit_of(&process.root.origin).is_none();
     let trial =
         Trial::Resolve([process.host, provider.host.as_ref()?].map(|host| host.stored()).to_vec());
-    let finding = undefined::in_binary(process.root, process.host, &library.name, &symbols, &cause);
+    let finding = undefined::in_binary(process, &library.name, &symbols, &cause);
     Some(
         Finding {
             level: if is_loose { Level::Warning } else { Level::Error },

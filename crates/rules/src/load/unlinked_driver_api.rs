@@ -1,4 +1,5 @@
 use itertools::Itertools;
+use nvscan_assume::framework_brings_cuda;
 use nvscan_model::tables::{self, Library};
 use nvscan_model::{Finding, Level, Supplied};
 use nvscan_simulate::{HostLink, Process};
@@ -6,7 +7,7 @@ use nvscan_simulate::{HostLink, Process};
 use crate::Rule;
 use crate::engine::{Context, Outcome};
 use crate::host_link::undefined;
-use crate::phrases::{advice, names};
+use crate::phrases::{advice, list, names};
 
 pub static RULE: Rule = Rule {
     id: "unlinked-driver-api",
@@ -29,9 +30,10 @@ has loaded the driver globally. CUTLASS and other header libraries make such cal
 Link `-lcuda` (in CMake, `CUDA::cuda_driver`). To stay loadable on machines without a driver, look
 the functions up with `cudaGetDriverEntryPoint` instead.",
     reports: "\
-An error if a link or a finished binary needs a function of `cuda.h`, and nothing that it loads is
-or needs libcuda. It is quiet if a scanned program that loads the library links libcuda, or if a
-dependency that could do so was not found.",
+An error if a link or a finished binary needs a function of the driver, and nothing that it loads is
+or needs libcuda. It is quiet if a scanned program that loads the library links libcuda. It is a
+warning if a dependency that could do so was not found, and a note under an
+[assumption](../assumptions.md) if that is PyTorch.",
     confirm: "The link runs again. A finished library is handed to the linker to resolve.",
     check,
 };
@@ -48,25 +50,42 @@ fn check(context: &Context, outcome: &mut Outcome) {
     outcome.findings.extend(context.groups.host_links.iter().filter_map(in_link));
 
     let processes = &context.groups.processes;
+    outcome.findings.extend(processes.iter().filter_map(|process| in_binary(processes, process)));
+}
+
+fn in_binary(all: &[Process], process: &Process) -> Option<Finding> {
     let has_driver = |process: &Process| {
         process.dependencies.iter().any(|dependency| is_driver(dependency.library()))
     };
-    for process in processes.iter().filter(|process| process.is_complete() && !has_driver(process))
-    {
-        let symbols = process.undefined(is_driver_call);
-        let mut hosts = processes
-            .iter()
-            .filter(|other| other.binaries().any(|(file, _)| std::ptr::eq(file, process.root)));
-        if !symbols.is_empty() && !hosts.any(|host| has_driver(host) || !host.is_complete()) {
-            let cause =
-                format!("it calls {}, but does not link libcuda", names(symbols.iter().copied()));
-            outcome.report(
-                undefined::in_binary(process.root, process.host, "libcuda", &symbols, &cause)
-                    .note("it loads only if something else has loaded the driver globally".to_owned())
-                    .help("link it with `-lcuda` (in CMake, `CUDA::cuda_driver`), or look the calls up with `cudaGetDriverEntryPoint`"),
-            );
-        }
+    if has_driver(process) {
+        return None;
     }
+    let symbols = Some(process.undefined(is_driver_call)).filter(|symbols| !symbols.is_empty())?;
+    let hosts = all.iter().filter(|other| other.loads(process.root)).collect_vec();
+    if hosts.iter().any(|host| has_driver(host)) {
+        return None;
+    }
+    let unseen = hosts.iter().flat_map(|host| host.unseen()).collect_vec();
+    let (level, condition) = match unseen.is_empty() {
+        true => (
+            Level::Error,
+            "it loads only if something else has loaded the driver globally".to_owned(),
+        ),
+        false => {
+            let names = list(unseen.iter().map(|dependency| dependency.name));
+            (
+                Level::Warning,
+                format!("it loads only if libcuda comes with {names}, which the scan lacks"),
+            )
+        }
+    };
+    let cause = format!("it calls {}, but does not link libcuda", names(symbols.iter().copied()));
+    Some(
+        Finding { level, ..undefined::in_binary(process, "libcuda", &symbols, &cause) }
+            .note(condition)
+            .help("link it with `-lcuda` (in CMake, `CUDA::cuda_driver`), or look the calls up with `cudaGetDriverEntryPoint`")
+            .assuming(framework_brings_cuda::for_unseen(&unseen)),
+    )
 }
 
 fn in_link(link: &HostLink) -> Option<Finding> {

@@ -48,8 +48,10 @@ impl<'a> DeviceLink<'a> {
         let architectures_are_guessed = named.is_none();
         let guess =
             || Module::common_architectures(&modules).into_iter().map(Target::Real).collect();
+        let nvlink = command.toolkit.as_ref().and_then(|toolkit| toolkit.version);
         let run = |target| {
-            let picks = modules.iter().map(|module| module.pick(target, options.lto)).collect_vec();
+            let picks =
+                modules.iter().map(|module| module.pick(target, options.lto, nvlink)).collect_vec();
             let symbols = match target {
                 Target::Real(_) => DeviceSymbols::resolve(&modules, &picks),
                 Target::Virtual(_) => DeviceSymbols::default(),

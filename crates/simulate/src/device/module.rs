@@ -10,6 +10,7 @@ use rustc_hash::FxHashSet;
 
 use nvscan_model::{
     Arch, Artifact, Container, FATBIN_WRAPPER, Format, Image, ImageKind, LinkInput, Placement,
+    Version, tables,
 };
 
 /// One translation unit's relocatable device code.
@@ -88,8 +89,13 @@ impl<'a> Module<'a> {
         self.container.map_or(&self.artifact.images, |container| &container.images)
     }
 
-    pub(crate) fn pick(&self, target: Target, lto: bool) -> Pick<'a> {
-        let best = |kind| Image::best_of(self.images(), kind, target.arch().sm);
+    pub(crate) fn pick(&self, target: Target, lto: bool, nvlink: Option<Version>) -> Pick<'a> {
+        // An unknown nvlink is at least as new as its input.
+        let may_cross = |cubin: &Image| {
+            let release = nvlink.or_else(|| cubin.code()?.toolkit);
+            release >= Some(tables::first_release_with_tegra_as_desktop())
+        };
+        let best = |kind| Image::best_of(self.images(), kind, target.arch().sm, may_cross);
         let [cubin, ptx] =
             [ImageKind::Cubin, ImageKind::Ptx].map(|kind| best(kind).map(Pick::Code));
         let ir = best(ImageKind::LtoIr).map(Pick::Lto);

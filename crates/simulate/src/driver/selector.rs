@@ -4,7 +4,7 @@
 //! can be compiled for it. For the result of a device link it can also link the relocatable
 //! inputs again. It never loads LTO-IR.
 
-use nvscan_model::tables::{self, Release};
+use nvscan_model::tables::{self, driver_for};
 use nvscan_model::{Artifact, Codec, Container, Image, ImageKind, Placement, Version};
 
 /// How a container runs on a GPU.
@@ -18,15 +18,25 @@ pub struct Choice<'a> {
 }
 
 /// The oldest driver that will do, and what sets that.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Floor {
     /// 0 if the tables do not say.
     pub driver: u32,
     pub reason: Reason,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+impl Floor {
+    /// What the CUDA runtime of `file` asks of the driver, whether or not it has kernels.
+    pub fn of_runtime(file: &Artifact) -> Option<Self> {
+        let major = tables::major(file.linked()?.runtime_major()?)?;
+        Some(Self { driver: major.driver, reason: Reason::Runtime(major.cuda) })
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Reason {
+    /// The runtime of this major CUDA version, shared or static.
+    Runtime(u32),
     /// Machine code of this major CUDA version.
     MachineCode(u32),
     Zstd,
@@ -36,23 +46,39 @@ pub enum Reason {
     Ptx(Version),
 }
 
-/// The selector for the containers of one file.
+/// The selector for the device code of one file.
 #[derive(Debug, Clone, Copy)]
 pub struct Selector<'a> {
     file: &'a Artifact,
-    /// The major CUDA version of its cubins in ABI 7, whose headers do not tell 11 from 12.
+    releases: Releases,
+}
+
+/// What a file's PTX, or one of its cubins, says about the releases that built it. The headers of
+/// cubins do not.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Releases {
+    /// The major version of its cubins in ABI 7, which is 11 or 12.
     old_abi_major: Option<u32>,
-    /// That of its cubins from sm_100, whose headers do not tell 12 from 13.
-    blackwell_major: u32,
+    /// The release of those in ABI 8.
+    new_abi: Option<Version>,
 }
 
 impl<'a> Selector<'a> {
     pub fn of(file: &'a Artifact) -> Self {
-        let images = || file.containers.iter().flat_map(|container| &container.images);
+        // What a program keeps as data may come from any release, and counts only if it is all.
+        let is_registered = |container: &Container| container.placement != Placement::Data;
+        let has_registered = file.containers.iter().any(is_registered);
+        let images = || {
+            let all = file.all_images();
+            let own = all.filter(move |(container, _)| {
+                !has_registered || container.is_some_and(is_registered)
+            });
+            own.map(|(_, image)| image)
+        };
         let of_ptx = images()
             .filter(|image| image.kind == ImageKind::Ptx)
             .filter_map(|ptx| tables::first_release_with_ptx(ptx.version))
-            .map(|release| release.cuda.0)
+            .map(|release| release.cuda)
             .max();
         let of_cubin = |is_new: bool| {
             let cubins = images().filter(|image| {
@@ -60,40 +86,51 @@ impl<'a> Selector<'a> {
                     && (image.version >= ABI_8) == is_new
                     && image.is_readable()
             });
-            Some(cubins.min_by_key(|image| image.expanded_size)?.code()?.toolkit?.0)
+            cubins.min_by_key(|image| image.expanded_size)?.code()?.toolkit
         };
-        let old_abi_major = of_ptx.filter(|&major| major < 13).or_else(|| of_cubin(false));
-        let major = old_abi_major.or(of_ptx).or_else(|| of_cubin(true));
-        Self { file, old_abi_major, blackwell_major: major.unwrap_or(0).max(12) }
+        let old_abi = of_ptx.filter(|release| release.0 < 13).or_else(|| of_cubin(false));
+        let new_abi = old_abi.or(of_ptx).or_else(|| of_cubin(true));
+        Self {
+            file,
+            releases: Releases { old_abi_major: old_abi.map(|release| release.0), new_abi },
+        }
+    }
+
+    pub fn releases(&self) -> Releases {
+        self.releases
     }
 
     /// `None` if `container` has nothing for a GPU of architecture `sm`.
     pub fn choose(&self, container: &'a Container, sm: u32) -> Option<Choice<'a>> {
+        let direct = self.among(&container.images, sm);
         if container.placement != Placement::DeviceLinked {
-            return self.direct(container, sm);
+            return direct;
         }
-        // A link for an architecture that its inputs lack has none of their kernels.
-        self.direct(container, sm).filter(|_| container.may_have_kernels()).or_else(|| {
-            let inputs = self
-                .file
-                .containers
-                .iter()
-                .filter(|input| input.placement == Placement::Relocatable);
-            let choices: Option<Vec<_>> = inputs.map(|input| self.direct(input, sm)).collect();
-            choices?.into_iter().map(relinked).max_by_key(|choice| choice.floor)
-        })
+        let inputs = self.file.placed(Placement::Relocatable);
+        let of_inputs: Option<Vec<_>> = inputs.map(|input| self.among(&input.images, sm)).collect();
+        match (direct, of_inputs) {
+            (Some(linked), Some(_)) => Some(linked),
+            // A link for an architecture that its inputs lack has none of their kernels.
+            (Some(linked), None) => Image::have_kernels(&container.images).then_some(linked),
+            (None, inputs) => inputs?.into_iter().map(relinked).max_by_key(|choice| choice.floor),
+        }
     }
 
-    fn direct(&self, container: &'a Container, sm: u32) -> Option<Choice<'a>> {
-        let is_embedded = tables::gpu(sm).is_some_and(|gpu| gpu.embedded);
-        let best = |kind| Image::best_of(&container.images, kind, sm);
-        let cubin = best(ImageKind::Cubin).filter(|cubin| !is_embedded || cubin.arch.sm == sm);
+    /// The choice among the builds of one source file.
+    pub fn among(&self, images: &'a [Image], sm: u32) -> Option<Choice<'a>> {
+        // Code for a Tegra chip runs on no other.
+        let may_cross = |cubin: &Image| {
+            tables::gpu(cubin.arch.sm).is_some_and(|gpu| !gpu.embedded)
+                && self.releases.new_abi >= Some(tables::first_release_with_tegra_as_desktop())
+        };
+        let best = |kind| Image::best_of(images, kind, sm, may_cross);
+        let cubin = best(ImageKind::Cubin);
         let image = cubin.or_else(|| best(ImageKind::Ptx))?;
         Some(Choice { image, is_jit: cubin.is_none(), floor: self.floor(image) })
     }
 
     /// What `image` asks of the driver.
-    pub fn floor(&self, image: &Image) -> Floor {
+    fn floor(&self, image: &Image) -> Floor {
         let own = if image.kind == ImageKind::Ptx {
             Floor {
                 driver: driver_for(|release| release.ptx >= image.version),
@@ -103,8 +140,8 @@ impl<'a> Selector<'a> {
             // CUDA 12 writes ABI 8 only from sm_100.
             let major = match (image.version >= ABI_8, image.arch.sm) {
                 (true, ..100) => Some(13),
-                (true, _) => Some(self.blackwell_major),
-                (false, _) => self.old_abi_major,
+                (true, _) => Some(self.releases.new_abi.map_or(12, |release| release.0.max(12))),
+                (false, _) => self.releases.old_abi_major,
             };
             Floor {
                 driver: major.and_then(tables::major).map_or(0, |major| major.driver),
@@ -121,17 +158,6 @@ impl<'a> Selector<'a> {
 }
 
 const ABI_8: Version = Version(1, 8);
-
-/// The driver of the first release that `is_new_enough`. Past the table, that is at least its last.
-fn driver_for(is_new_enough: impl Fn(&Release) -> bool) -> u32 {
-    let mut known = tables::releases().iter().filter(|release| release.driver.is_some());
-    known
-        .clone()
-        .find(|release| is_new_enough(release))
-        .or(known.next_back())
-        .and_then(|release| release.driver)
-        .unwrap_or(0)
-}
 
 /// Like nvlink, the driver's linker refuses cubins from a later release than its own.
 fn relinked(input: Choice) -> Choice {

@@ -29,9 +29,9 @@ one file. Link each source once.",
     reports: "\
 An error for two strong definitions in one device link, or declarations there that disagree on a
 variable's size or memory space; for one kernel in two objects of a host link; and for one name
-defined twice in a module. Among the OptiX modules of one folder, CMake target or host binary it is
-a warning, since files do not prove which modules share a pipeline. So it is for two members
-of a static library that no recorded command device-links.
+defined twice in a module. Among OptiX modules that seem to share a pipeline it is a warning, since
+files do not prove that; among others, a note under an [assumption](../assumptions.md). It is a
+warning, too, for two members of a static library that no recorded command device-links.
 
 Weak copies, whole-program objects' device code, repeated OptiX program names and launch parameters
 of equal size are healthy.",
@@ -42,10 +42,13 @@ libnvvm is given a single module.",
 };
 
 fn check(context: &Context, outcome: &mut Outcome) {
-    outcome.findings.extend(links::findings(&context.groups));
+    outcome.findings.extend(links::findings(context.groups));
     outcome.findings.extend(archive::findings(context));
     let pipelines = context.groups.pipelines.iter().filter(|pipeline| pipeline.is_optix);
-    outcome.findings.extend(pipelines.filter_map(pipeline::in_pipeline));
+    let mut likely = Default::default();
+    outcome
+        .findings
+        .extend(pipelines.filter_map(|found| pipeline::in_pipeline(found, &mut likely)));
     one_module::in_images(context, outcome);
     one_module::in_ir(context, outcome);
 }

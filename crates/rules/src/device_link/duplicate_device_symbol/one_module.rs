@@ -20,6 +20,7 @@ fn twice_in_module(symbols: &[&str]) -> Finding {
         "remove or rename one definition; if the module was joined from several, link them instead",
     )
     .about(symbols.iter().copied())
+    .shared()
 }
 
 pub fn in_images(context: &Context, outcome: &mut Outcome) {

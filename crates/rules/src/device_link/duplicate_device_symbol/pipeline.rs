@@ -1,26 +1,31 @@
 //! Two definitions among the modules of an OptiX pipeline.
 
 use itertools::Itertools;
+use nvscan_assume::separate_pipelines;
 use nvscan_model::{
     Binding, DeviceSymbol, Experiment, Finding, Level, Space, SymbolKind, Trial, portable_name,
 };
 use nvscan_simulate::{Pipeline, PtxModule};
+use rustc_hash::FxHashSet;
 
 use crate::phrases::{list, names, shorten};
+use crate::pipelines::not_yet_explained;
 
-pub fn in_pipeline(pipeline: &Pipeline) -> Option<Finding> {
+pub fn in_pipeline<'a>(
+    pipeline: &Pipeline<'a>,
+    likely: &mut FxHashSet<&'a str>,
+) -> Option<Finding> {
     // Each module that starts rays may have launch parameters, and a pipeline, of its own.
     let is_one_pipeline = pipeline.modules.iter().filter(|module| module.starts_rays()).count() < 2;
-    let clashes = |places: &Vec<(PtxModule, &DeviceSymbol)>| match places[0].1.kind {
+    let clashes = |places: &[(PtxModule, &DeviceSymbol)]| match places[0].1.kind {
         SymbolKind::Variable(Space::Constant) => {
             is_one_pipeline && !places.iter().map(|(_, symbol)| symbol.size).all_equal()
         }
         SymbolKind::Variable(_) => false,
         _ => places.iter().filter(|(_, symbol)| symbol.binding == Binding::Global).count() > 1,
     };
-    let repeated = pipeline
-        .repeated()
-        .filter(clashes)
+    let repeated = not_yet_explained(pipeline, clashes, likely)
+        .into_iter()
         .sorted_by_key(|places| matches!(places[0].1.kind, SymbolKind::Variable(_)))
         .collect_vec();
     let places = repeated.first()?;
@@ -56,6 +61,7 @@ pub fn in_pipeline(pipeline: &Pipeline) -> Option<Finding> {
             ))
             .help(help)
             .about(symbols)
+            .assuming(separate_pipelines::for_pipeline(pipeline))
             .proved_by(Experiment::new(Trial::Optix(for_optix), ["defined multiple times"]))
             .proved_by(
                 modules

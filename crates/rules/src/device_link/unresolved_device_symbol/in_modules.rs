@@ -1,27 +1,28 @@
 //! Undefined references in PTX that is loaded at run time.
 
 use itertools::Itertools;
+use nvscan_assume::linked_at_run_time;
 use nvscan_model::{DeviceSymbol, Experiment, Finding, Level, SymbolKind, Trial, portable_name};
 use nvscan_simulate::{Pipeline, PtxModule, needs_definition};
 
 use crate::phrases::{names, shorten};
 
 pub fn findings(pipelines: &[Pipeline]) -> Vec<Finding> {
-    let modules = || {
-        pipelines
-            .iter()
-            .flat_map(|pipeline| pipeline.modules.iter().map(|module| (pipeline.is_optix, module)))
-    };
-    let is_defined = |name: &str| {
-        let mut symbols = modules().flat_map(|(_, module)| &module.code.symbols);
-        symbols.any(|symbol| symbol.is_exported() && &*symbol.name == name)
-    };
-    let of_module = |(is_optix, module): (bool, &PtxModule)| {
-        let mut missing = suspects(module, is_optix);
-        missing.retain(|symbol| !is_defined(&symbol.name));
-        finding(module, is_optix, &missing)
-    };
-    modules().filter_map(of_module).collect()
+    let mut findings = Vec::new();
+    for pipeline in pipelines.iter().filter(|pipeline| !pipeline.is_far_fetched) {
+        for module in &pipeline.modules {
+            let mut missing = suspects(module, pipeline.is_optix);
+            // OptiX links the modules of a pipeline. Other PTX is linked only if the program asks.
+            missing.retain(|symbol| !(pipeline.is_optix && pipeline.defines(&symbol.name)));
+            let found = finding(module, pipeline.is_optix, &missing);
+            findings.extend(
+                found.map(|found| {
+                    found.assuming(linked_at_run_time::for_symbols(pipelines, &missing))
+                }),
+            );
+        }
+    }
+    findings
 }
 
 /// Whether `name` is libdevice's or Rust's, and so should have been linked by the compiler.
@@ -60,7 +61,7 @@ fn finding(module: &PtxModule, is_optix: bool, missing: &[&DeviceSymbol]) -> Opt
     };
     let symbols = missing.iter().map(|symbol| &*symbol.name);
     let message = format!(
-        "{} calls {}, which no scanned module defines; it will not load unless the program links that in",
+        "{} calls {}, which it does not define; it will not load unless the program links that in",
         module.label(),
         names(symbols.clone())
     );

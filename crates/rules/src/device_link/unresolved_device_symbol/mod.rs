@@ -29,7 +29,8 @@ with LTO-IR or unbuilt inputs is listed as not checked. A link for a virtual arc
 resolves nothing, and leaves that to the driver.
 
 Loose PTX may be linked at run time. It gets a warning for libdevice and Rust's runtime, and OptiX
-modules get a note for other names, if no scanned module defines them.",
+modules get a note for other names that their pipeline lacks. If another scanned module defines them,
+either is a note under an [assumption](../assumptions.md).",
     confirm: "The link runs again. The driver or ptxas is given loose PTX.",
     check,
 };

@@ -3,15 +3,15 @@ mod fix;
 use std::sync::Arc;
 
 use itertools::Itertools;
+use nvscan_assume::{Guess, host_program};
 use nvscan_model::{
-    Experiment, FATBIN_WRAPPER, Finding, Level, Location, REGISTRATION, Supplied, Tool, normalize,
-    tables,
+    Experiment, FATBIN_WRAPPER, Finding, Level, Location, REGISTRATION, Supplied, Tool, tables,
 };
 use nvscan_simulate::{DeviceLink, HostLink, Undefined};
 
 use self::fix::with_fresh_device_link;
 use super::host_lto_fatbin::is_hidden_by_lto;
-use super::undefined;
+use super::undefined::{self, Left};
 use crate::Rule;
 use crate::engine::{Context, Outcome};
 use crate::phrases::{advice, list};
@@ -37,8 +37,9 @@ or let nvcc do the final link. In CMake, set `CUDA_SEPARABLE_COMPILATION` and
 for its static libraries.",
     reports: "\
 An error for a link or a finished binary. A static library may leave the device link to its user,
-and members that the linker does not take do not count. A shared library is healthy if another
-scanned binary or device link supplies the registration.",
+and members that the linker does not take do not count. A shared library is healthy if a binary
+that loads it supplies the registration, and a note under an [assumption](../assumptions.md) if
+another program or device link may.",
     confirm: "The link runs again. A finished library is handed to the linker to resolve.",
     check,
 };
@@ -53,7 +54,7 @@ fn check(context: &Context, outcome: &mut Outcome) {
             outcome.findings.extend(unmatched(context, link));
         }
     }
-    for (file, host, symbols) in
+    for Left { process, symbols, assumption } in
         undefined::left_in_binaries(context, |name| module_id(name).is_some())
     {
         let cause = format!(
@@ -61,7 +62,7 @@ fn check(context: &Context, outcome: &mut Outcome) {
             sources(symbols.iter().copied())
         );
         outcome.report(
-            undefined::in_binary(file, host, "device link", &symbols, &cause)
+            undefined::in_binary(process, "device link", &symbols, &cause).assuming(assumption)
                 .help("run `nvcc -dlink` over its objects and link the result in; in CMake, set `CUDA_RESOLVE_DEVICE_SYMBOLS` on the target"),
         );
     }
@@ -93,30 +94,38 @@ fn sources<'a>(symbols: impl Iterator<Item = &'a str>) -> String {
     )
 }
 
-/// Whether something else in the scan could supply what a shared library leaves undefined.
-fn is_supplied_elsewhere(context: &Context, link: &HostLink, symbol: &str) -> bool {
-    let Context { groups, scan, .. } = context;
-    let has_other_links =
-        groups.host_links.iter().any(|other| other.command.product() != link.command.product());
-    let may_be_device_linked = (groups.device_links.iter()).any(|other| {
-        !other.is_complete() || module_id(symbol).is_some_and(|id| other.registers(id))
-    });
-    let mut binaries = scan.files.iter().filter_map(|file| file.linked());
-    has_other_links && may_be_device_linked
-        || binaries.any(|host| host.definitions().any(|name| name == symbol))
+/// Whether a scanned binary loads the output of `link`, and defines what that leaves undefined.
+fn is_supplied_by_a_user(context: &Context, link: &HostLink, symbol: &str) -> bool {
+    let users = context
+        .groups
+        .processes
+        .iter()
+        .filter(|process| process.binaries().any(|(file, _)| link.command.builds(file)));
+    users
+        .flat_map(|process| process.binaries())
+        .any(|(_, host)| host.definitions().any(|name| name == symbol))
+}
+
+/// A shared library may leave `symbols` to a program that is built, or that is yet to be.
+fn left_to_a_program(context: &Context, link: &HostLink, symbols: &[&Undefined]) -> Guess {
+    if symbols.iter().any(|symbol| link.is_fatal(symbol)) {
+        return None;
+    }
+    let names = symbols.iter().map(|symbol| symbol.name).collect_vec();
+    let ids = names.iter().filter_map(|name| module_id(name)).collect_vec();
+    host_program::for_symbols(context.scan, &names)
+        .or_else(|| host_program::for_modules(context.groups, link, &ids))
 }
 
 /// Whether the symbol only shows that the build has yet to repeat a device link of its own.
 fn is_mended_by_the_build(context: &Context, link: &HostLink, symbol: &str) -> bool {
     let feeds_link = |device_link: &&DeviceLink| {
         let command = device_link.command;
-        let output =
-            command.invocation.output.as_ref().map(|name| normalize(&command.directory.join(name)));
         !Arc::ptr_eq(command, link.command)
-            && link.objects.iter().any(|object| {
-                object.artifact.is_device_link()
-                    && output == Some(normalize(&object.artifact.origin.path))
-            })
+            && link
+                .objects
+                .iter()
+                .any(|object| object.artifact.is_device_link() && command.builds(object.artifact))
     };
     context.groups.device_links.iter().filter(feeds_link).any(|device_link| {
         module_id(symbol).is_some_and(|id| device_link.registers(id))
@@ -128,7 +137,7 @@ fn unmatched(context: &Context, link: &HostLink) -> Option<Finding> {
     let is_fault = |symbol: &&Undefined| {
         link.is_fatal(symbol)
             || !symbol.from.artifact.is_shared()
-                && !is_supplied_elsewhere(context, link, symbol.name)
+                && !is_supplied_by_a_user(context, link, symbol.name)
     };
     let symbols = (link.undefined.iter())
         .filter(|symbol| module_id(symbol.name).is_some() && symbol.passed_provider.is_none())
@@ -172,7 +181,8 @@ fn unmatched(context: &Context, link: &HostLink) -> Option<Finding> {
         undefined::in_link(link, Level::Error, "device link", &symbols, &cause)
             .at(locations.unique_by(|location: &Location| location.span.clone()))
             .help(advice(link.command, plain, resolve_device_symbols))
-            .fix(with_fresh_device_link(link)),
+            .fix(with_fresh_device_link(link))
+            .assuming(left_to_a_program(context, link, &symbols)),
     )
 }
 

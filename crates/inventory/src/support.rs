@@ -1,0 +1,264 @@
+//! How software runs on each GPU: the cells of `inspect`'s tables.
+
+use std::cmp::Reverse;
+use std::fmt;
+
+use itertools::Itertools;
+use nvscan_assume::{Excuse, Guess, Guesses, Lack};
+use nvscan_model::{Arch, Assumption, Scan, Targets, tables};
+use nvscan_simulate::{Batch, Floor, Product, Role};
+use rayon::prelude::*;
+
+/// How software runs on a GPU, from the worst.
+#[derive(
+    Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, serde::Serialize, schemars::JsonSchema,
+)]
+#[serde(rename_all = "lowercase")]
+pub enum Support {
+    Unsupported,
+    /// Some of its kernels cannot run.
+    Partial,
+    /// All can, once the driver has compiled some.
+    Jit,
+    Native,
+}
+
+#[derive(Debug, Clone, serde::Serialize, schemars::JsonSchema)]
+pub struct GpuSupport {
+    pub arch: Arch,
+    pub names: &'static [String],
+    pub support: Support,
+    /// The oldest driver with which it runs there.
+    pub driver: Option<u32>,
+    /// The share of the kernels that can run there, from 0 to 1. It rests on no assumption.
+    pub kernel_share: Option<f64>,
+    /// Without these, `support` or `driver` would be worse.
+    #[schemars(with = "Vec<String>")]
+    pub assumptions: Vec<&'static Assumption>,
+    /// The file that sets `support`, and the one that sets `driver` if that is another.
+    pub decided_by: Vec<String>,
+}
+
+/// Every product with kernels, and its cell for each GPU.
+pub struct Matrix<'a> {
+    pub gpus: Vec<Arch>,
+    pub rows: Vec<Row<'a>>,
+}
+
+pub struct Row<'a> {
+    pub product: &'a Product<'a>,
+    pub cells: Vec<GpuSupport>,
+    /// Why each cell does not count for the whole, if it does not.
+    excuses: Vec<Excuse>,
+}
+
+impl<'a> Matrix<'a> {
+    /// For the GPUs of `targets`, or else for every known GPU.
+    pub fn of(scan: &'a Scan, targets: &'a Targets, products: &'a [Product<'a>]) -> Self {
+        let known =
+            || tables::gpus().iter().map(|gpu| Arch::new(gpu.sm)).chain([Arch::FUTURE]).collect();
+        let gpus: Vec<_> = if targets.gpus.is_empty() { known() } else { targets.gpus.clone() };
+        let judge = Judge { targets, guesses: Guesses::new(scan, targets, products) };
+        let row = |product: &'a Product<'a>| {
+            let runtime = Floor::of_runtime(product.file).map_or(0, |floor| floor.driver);
+            let (cells, excuses) =
+                gpus.par_iter().map(|&gpu| judge.judge(product, gpu, runtime)).unzip();
+            Row { product, cells, excuses }
+        };
+        let rows = products.par_iter().filter(|product| product.has_kernels()).map(row).collect();
+        Self { gpus, rows }
+    }
+
+    /// Fills in the shares of kernels, for which a file that is uneven must be opened.
+    pub fn with_shares(mut self) -> Self {
+        self.rows
+            .par_iter_mut()
+            .filter(|row| row.product.role != Role::Embedded)
+            .for_each(Row::set_shares);
+        self
+    }
+
+    /// How all the products together run on each GPU. Empty if there are none.
+    pub fn overall(&self) -> Vec<GpuSupport> {
+        let of_gpu = |index| {
+            together(self.rows.iter().map(|row| (&row.cells[index], row.excuses[index])).collect())
+        };
+        (0..self.gpus.len()).filter_map(of_gpu).collect()
+    }
+}
+
+impl Row<'_> {
+    fn set_shares(&mut self) {
+        let product = self.product;
+        let lacks_some =
+            |sm| product.batches_where(|batch| batch.choose(sm).is_none()).next().is_some();
+        let is_split = |sm| product.serves(sm) && lacks_some(sm);
+        let count = |batch: &Batch| {
+            batch.parts.par_iter().with_max_len(8).map(|part| part.kernels().count()).sum()
+        };
+        let counts: Vec<usize> = match self.cells.iter().any(|cell| is_split(cell.arch.sm)) {
+            true => product.batches.par_iter().map(count).collect(),
+            false => Vec::new(),
+        };
+        for cell in &mut self.cells {
+            let sm = cell.arch.sm;
+            let running =
+                product.batches.iter().zip(&counts).filter(|(batch, _)| batch.choose(sm).is_some());
+            let (running, all): (usize, usize) =
+                (running.map(|(_, count)| count).sum(), counts.iter().sum());
+            cell.kernel_share = match (product.serves(sm), lacks_some(sm)) {
+                (false, _) => Some(0.0),
+                (true, false) => Some(1.0),
+                (true, true) => (all > 0).then(|| running as f64 / all as f64),
+            };
+        }
+    }
+}
+
+struct Judge<'a> {
+    targets: &'a Targets,
+    guesses: Guesses<'a>,
+}
+
+impl<'a> Judge<'a> {
+    /// `runtime` is the driver that the file's CUDA runtime needs.
+    fn judge(&self, product: &'a Product<'a>, gpu: Arch, runtime: u32) -> (GpuSupport, Excuse) {
+        let mut cell = self.cell(product, gpu);
+        cell.driver = cell.driver.map(|driver| driver.max(runtime));
+        let file = &product.file.origin;
+        let promised = self.targets.promises.get(file).and_then(|promise| promise.gpus.as_ref());
+        if self.targets.is_optional(file) || promised.is_some_and(|gpus| !gpus.contains(&gpu)) {
+            return (cell, Excuse::Declared);
+        }
+        let is_better = |other: &'a Product<'a>| self.cell(other, gpu).rank() > cell.rank();
+        let excuse = match self.guesses.lack(product, gpu) {
+            Lack::Everything(excuse) => excuse,
+            Lack::Parts(_) => self.guesses.excuse(product, gpu, is_better),
+        };
+        (
+            cell,
+            if self.targets.is_strict && excuse != Excuse::Declared {
+                Excuse::None
+            } else {
+                excuse
+            },
+        )
+    }
+
+    fn cell(&self, product: &'a Product<'a>, gpu: Arch) -> GpuSupport {
+        let known = tables::gpu(gpu.sm);
+        let mut cell = GpuSupport {
+            arch: gpu,
+            names: known.map_or(&[], |gpu| &gpu.names),
+            support: Support::Unsupported,
+            driver: None,
+            kernel_share: None,
+            assumptions: Vec::new(),
+            decided_by: vec![product.file.origin.to_string()],
+        };
+        let Lack::Parts(gaps) = self.guesses.lack(product, gpu) else { return cell };
+        // Embedded code is excused as a whole, and its cell shows the facts.
+        let counts = |guess: Guess| {
+            guess.is_none() || self.targets.is_strict || product.role == Role::Embedded
+        };
+        let (gaps, excused_gaps): (Vec<_>, Vec<_>) =
+            gaps.iter().partition(|gap| counts(gap.assumption));
+        let jit = self.guesses.demands(product, gpu, |choice| choice.is_jit);
+        let (jit, excused_jit): (Vec<_>, Vec<_>) =
+            jit.into_iter().partition(|demand| counts(demand.assumption));
+
+        cell.support = match (gaps.is_empty(), jit.is_empty()) {
+            (false, _) => Support::Partial,
+            (true, false) => Support::Jit,
+            (true, true) => Support::Native,
+        };
+        let floors =
+            jit.iter().map(|demand| demand.choice.floor.driver).chain(native_floor(product, gpu));
+        cell.driver = known.map(|gpu| floors.fold(gpu.driver, u32::max));
+        let excused = excused_gaps
+            .iter()
+            .map(|gap| gap.assumption)
+            .chain(excused_jit.iter().map(|demand| demand.assumption));
+        cell.assumptions = excused.flatten().sorted().dedup().collect();
+        cell
+    }
+}
+
+/// The newest driver that the machine code of `product` for `gpu` needs.
+fn native_floor(product: &Product, gpu: Arch) -> Option<u32> {
+    let choices = product.batches.iter().filter_map(|batch| Some((batch, batch.choose(gpu.sm)?)));
+    let native = choices
+        .filter(|(_, choice)| !choice.is_jit)
+        .map(|(batch, choice)| (batch, choice.floor.driver));
+    native
+        .sorted_by_key(|&(_, driver)| Reverse(driver))
+        .find(|(batch, _)| batch.has_kernels())
+        .map(|(_, driver)| driver)
+}
+
+impl GpuSupport {
+    /// Higher is better. A wait for the JIT matters less than the driver.
+    fn rank(&self) -> (Support, Reverse<Option<u32>>, Support) {
+        (self.support.min(Support::Jit), Reverse(self.driver), self.support)
+    }
+}
+
+/// Every product must run, unless it has an excuse. If all have one, the best stands for them.
+fn together(cells: Vec<(&GpuSupport, Excuse)>) -> Option<GpuSupport> {
+    let (mut counted, mut excused): (Vec<_>, Vec<_>) =
+        cells.into_iter().partition(|(_, excuse)| *excuse == Excuse::None);
+    if counted.is_empty() {
+        counted.push(excused.remove(excused.iter().position_max_by_key(|(cell, _)| cell.rank())?));
+    }
+    let counted = counted.into_iter().map(|(cell, _)| cell).collect_vec();
+    let worst = *counted.iter().min_by_key(|cell| (cell.support, Reverse(cell.driver)))?;
+    let neediest = counted.iter().copied().chain([worst]).max_by_key(|cell| cell.driver)?;
+    let support = Support::of_all(counted.iter().map(|cell| cell.support));
+
+    let would_worsen = |cell: &GpuSupport| cell.support < support || cell.driver > neediest.driver;
+    let of_excused = excused
+        .iter()
+        .filter(|(cell, _)| would_worsen(cell))
+        .filter_map(|(_, excuse)| excuse.assumption());
+    let of_counted = counted.iter().flat_map(|cell| cell.assumptions.iter().copied());
+    Some(GpuSupport {
+        support,
+        driver: neediest.driver,
+        kernel_share: worst.kernel_share.filter(|_| counted.len() == 1),
+        assumptions: of_excused.chain(of_counted).sorted().dedup().collect(),
+        decided_by: [worst, neediest]
+            .iter()
+            .flat_map(|cell| &cell.decided_by)
+            .dedup()
+            .cloned()
+            .collect(),
+        ..worst.clone()
+    })
+}
+
+impl Support {
+    /// How software runs whose files run so.
+    pub fn of_all(each: impl Iterator<Item = Self>) -> Self {
+        match each.minmax().into_option() {
+            None | Some((_, Self::Unsupported)) => Self::Unsupported,
+            Some((Self::Unsupported, _)) => Self::Partial,
+            Some((worst, _)) => worst,
+        }
+    }
+
+    /// Whether less runs than did. A wait for the JIT loses nothing.
+    pub fn is_loss_since(self, old: Self) -> bool {
+        self < old.min(Self::Jit)
+    }
+}
+
+impl fmt::Display for Support {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(match self {
+            Self::Unsupported => "unsupported",
+            Self::Partial => "partial",
+            Self::Jit => "JIT",
+            Self::Native => "native",
+        })
+    }
+}

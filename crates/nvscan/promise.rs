@@ -1,0 +1,66 @@
+//! `[[promise]]`: what single files promise, in place of the targets of the whole.
+
+use std::path::{Path, PathBuf};
+
+use nvscan_model::{Origin, Scan, Skipped, Targets};
+
+use crate::settings::{Driver, Glob, Gpus};
+use crate::{Config, paths};
+
+/// What the files that match `path` promise. Of several entries, the later wins for each key.
+#[derive(Debug, serde::Deserialize, schemars::JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Promise {
+    /// Matches a part of the path of a scanned file
+    path: Glob,
+    /// The GPUs on which it must work
+    gpu: Option<Gpus>,
+    /// The oldest driver with which it must work
+    driver: Option<Driver>,
+    /// The software works without it, so its findings are notes
+    #[serde(default)]
+    optional: bool,
+    /// Of the files that match, one that works is enough
+    #[serde(default)]
+    alternatives: bool,
+}
+
+impl Promise {
+    pub fn is_empty(&self) -> bool {
+        self.gpu.is_none() && self.driver.is_none() && !self.optional && !self.alternatives
+    }
+}
+
+/// The targets of `config` with its promises for the files of `scan`; and the promises that match
+/// no file.
+pub fn targets(config: &Config, scan: &Scan, repository: &Path) -> (Targets, Vec<Skipped>) {
+    let (mut targets, mut unused) = (config.targets.clone(), Vec::new());
+    let files = scan.files.iter().filter(|_| !config.settings.promise.is_empty());
+    let files: Vec<(&Origin, PathBuf)> = files
+        .map(|file| {
+            (
+                &file.origin,
+                paths::for_globs(&file.origin, &paths::other_names(&file.origin.path, repository)),
+            )
+        })
+        .collect();
+    for (number, entry) in config.settings.promise.iter().enumerate() {
+        let stated = entry.get_ref();
+        let mut matching =
+            files.iter().filter(|(_, path)| stated.path.matches_part_of(path)).peekable();
+        if let (None, Some(file)) = (matching.peek(), &config.file) {
+            unused.push(Skipped::new(
+                &file.place(entry.span().start),
+                "unused promise: it matches no file",
+            ));
+        }
+        for &(origin, _) in matching {
+            let promise = targets.promises.entry(origin.clone()).or_default();
+            promise.gpus = stated.gpu.clone().map(|gpus| gpus.0).or(promise.gpus.take());
+            promise.driver = stated.driver.map(|driver| driver.0).or(promise.driver);
+            promise.is_optional |= stated.optional;
+            promise.alternatives = stated.alternatives.then_some(number).or(promise.alternatives);
+        }
+    }
+    (targets, unused)
+}

@@ -1,0 +1,181 @@
+//! Why a library that a binary needs is not there.
+
+use itertools::Itertools;
+use nvscan_assume::{Excuse, Guess, framework_brings_cuda, optional_component, preloaded_library};
+use nvscan_model::tables::{self, Library};
+use nvscan_model::{Artifact, Origin, Package, Requirement, Scan, Version, major_of_file};
+use nvscan_simulate::{Dependency, Process, Provider};
+use rustc_hash::FxHashMap;
+
+use crate::engine::Context;
+
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Lack {
+    /// The system must supply it.
+    Undeclared,
+    /// It is in the package or environment, but the loader would not look there.
+    OffRunPath,
+    NotInstalled,
+    /// With what is there in its place.
+    OtherMajor(String),
+    /// The system must supply it, and is promised to have another major version.
+    NotInRelease {
+        cuda: Version,
+        is_newer: bool,
+    },
+    /// Others of its family are there.
+    LeftOut,
+    /// Its name has a hash, so that only its own package could have it.
+    PrivateCopy,
+}
+
+/// The names under which the libraries of each package or environment can be loaded.
+pub struct Installed<'a>(FxHashMap<Option<&'a Origin>, Vec<&'a str>>);
+
+impl<'a> Installed<'a> {
+    pub fn of(scan: &'a Scan) -> Self {
+        let files = scan.files.iter().filter(|file| file.is_shared() && !file.is_stub());
+        let origins =
+            files.map(|file| &file.origin).chain(scan.aliases.iter().map(|(name, _)| name));
+        let names = origins.map(|origin| (scan.unit_of(origin), origin.file_name()));
+        Self(names.into_group_map().into_iter().collect())
+    }
+
+    pub fn names(&self, unit: Option<&'a Origin>) -> &[&'a str] {
+        self.0.get(&unit).map_or(&[], Vec::as_slice)
+    }
+}
+
+impl Lack {
+    /// `None` if the root of `process` will get `dependency`, or does not need it.
+    pub fn of<'a>(
+        context: &Context<'a>,
+        installed: &Installed<'a>,
+        process: &Process,
+        dependency: &Dependency,
+    ) -> Option<(Self, Guess)> {
+        let Context { scan, groups, .. } = context;
+        let file = &process.root.origin;
+        let library = dependency.library();
+        if library.is_some_and(|library| library.from_driver) {
+            return None;
+        }
+        match dependency.provider {
+            Provider::Found(_) => return None,
+            Provider::Absent => {}
+            Provider::Preloaded(_) | Provider::Ambiguous => {
+                library.and(scan.unit_of(file))?;
+                return Some((Self::OffRunPath, preloaded_library::for_dependency(dependency)));
+            }
+        }
+        let lack = Self::of_absent(context, installed, file, dependency)?;
+
+        let loads = |other: &Artifact| {
+            let mut processes =
+                groups.processes.iter().filter(|process| std::ptr::eq(process.root, other));
+            processes.any(|process| {
+                has_family_of(process, dependency) && process.missing_libraries().next().is_none()
+            })
+        };
+        let assumption = match (context.guesses.replacement(process.root, loads), &lack) {
+            (Excuse::Declared, _) => return None,
+            (Excuse::Assumed(assumption), _) => Some(assumption),
+            (_, Self::Undeclared | Self::NotInRelease { .. }) => {
+                scan.package_of(file).and_then(framework_brings_cuda::for_package)
+            }
+            (_, Self::NotInstalled) => {
+                optional_component::for_process(&groups.processes, process, dependency)
+            }
+            _ => None,
+        };
+        Some((lack, assumption))
+    }
+
+    fn of_absent<'a>(
+        context: &Context<'a>,
+        installed: &Installed<'a>,
+        file: &Origin,
+        dependency: &Dependency,
+    ) -> Option<Self> {
+        let (scan, name) = (context.scan, dependency.name);
+        let (unit, package) = (scan.unit_of(file), scan.package_of(file));
+        if package.is_some() && tables::is_private_name(name) && is_cuda_package(context, unit) {
+            return Some(Self::PrivateCopy);
+        }
+        let family = tables::family_of_file(name)?;
+        let present = unit.map_or(&[][..], |_| installed.names(unit)).iter();
+        let relatives =
+            present.filter(|other| tables::family_of_file(other) == Some(family)).collect_vec();
+        let Some(library) = dependency.library() else {
+            // One of PyTorch's, which is at fault only in PyTorch's own package.
+            let is_declared =
+                package.is_none_or(|package| framework_brings_cuda::for_package(package).is_some());
+            return (!relatives.is_empty() && !is_declared).then_some(Self::LeftOut);
+        };
+
+        let is_other_major = |other: &&&str| {
+            tables::library_of_file(other) == Some(library)
+                && major_of_file(other).is_some_and(|major| Some(major) != major_of_file(name))
+        };
+        let other =
+            relatives.iter().copied().filter(is_other_major).min().map(|other| (*other).to_owned());
+        if let Some(other) = other.or_else(|| declared_other_major(package?, library, name)) {
+            return Some(Self::OtherMajor(other));
+        }
+        let is_supplied = |requirement: &Requirement| requirement.supplies(library);
+        let has_siblings =
+            relatives.iter().any(|other| tables::library_of_file(other) != Some(library));
+        match (package, context.targets.cuda.zip(cuda_major(library, name))) {
+            (Some(package), _) if package.requires.iter().any(is_supplied) => None,
+            (Some(_), _) if has_siblings => Some(Self::LeftOut),
+            (None, _) if unit.is_some() => Some(Self::NotInstalled),
+            (_, Some((cuda, major))) if major != cuda.0 => {
+                Some(Self::NotInRelease { cuda, is_newer: major > cuda.0 })
+            }
+            _ => Some(Self::Undeclared),
+        }
+    }
+}
+
+/// Whether `process` uses the library of `dependency`, in any version.
+fn has_family_of(process: &Process, dependency: &Dependency) -> bool {
+    let family = tables::family_of_file(dependency.name);
+    family.is_some() && process.direct().any(|other| tables::family_of_file(other.name) == family)
+}
+
+fn is_cuda_package(context: &Context, unit: Option<&Origin>) -> bool {
+    context
+        .groups
+        .products
+        .iter()
+        .any(|product| unit.is_some_and(|unit| unit.contains(&product.file.origin)))
+}
+
+/// Of the libraries' names, only these end in the CUDA major version.
+fn cuda_major(library: &Library, name: &str) -> Option<u32> {
+    let follows_cuda =
+        matches!(&*library.name, "cudart" | "cublas" | "cublasLt" | "nvJitLink" | "nvrtc");
+    major_of_file(name).filter(|_| follows_cuda)
+}
+
+fn declared_other_major(package: &Package, library: &Library, name: &str) -> Option<String> {
+    let needed = cuda_major(library, name)?;
+    let declared =
+        package.requires.iter().filter(|requirement| requirement.is_of(library)).collect_vec();
+    let first = declared
+        .first()
+        .filter(|_| !declared.iter().any(|requirement| allows(requirement, needed)))?;
+    Some(first.text.clone())
+}
+
+/// Whether `requirement` can be met by a release of this `major` version.
+fn allows(requirement: &Requirement, major: u32) -> bool {
+    if let Some(own) = requirement.cuda_major() {
+        return own == major;
+    }
+    let is_pinned = requirement.text.contains("==") || requirement.text.contains("~=");
+    let is_above_floor = requirement
+        .floor
+        .is_none_or(|floor| if is_pinned { floor.0 == major } else { floor.0 <= major });
+    is_above_floor && requirement.ceiling.is_none_or(|ceiling| ceiling > Version(major, 0))
+}

@@ -1,0 +1,166 @@
+mod lack;
+
+use itertools::Itertools;
+use nvscan_model::{Finding, Level, Location, Package, Scan, major_of_file, tables};
+use nvscan_simulate::{Dependency, Process};
+
+use self::lack::{Installed, Lack};
+use crate::Rule;
+use crate::engine::{Context, Outcome};
+use crate::phrases::list;
+
+pub static RULE: Rule = Rule {
+    id: "missing-cuda-library",
+    summary: "A CUDA library that a binary needs is neither present nor declared, or is there in another major version",
+    symptoms: &[
+        "libcu… cannot open shared object file",
+        "libnv… cannot open shared object file",
+        "libnccl… cannot open shared object file",
+        "failed to open libnvrtc-builtins",
+    ],
+    cause: "\
+The binary was built against another CUDA major version than its neighbours, or its package neither
+bundles nor declares the library. NVRTC also opens `libnvrtc-builtins` by its exact minor version at
+run time, so tools that follow `DT_NEEDED` leave that file behind. With a plug-in back end, the
+program may silently fall back to the CPU.",
+    fix: "Declare or bundle the library, in the major version that the binary was built for.",
+    reports: "\
+| The library is | Level |
+|---|---|
+| Named with a repair tool's hash, and not in the package | Error |
+| Left to the system, and of a newer major version than `--cuda` | Error |
+| Not in the package, which has the rest of its family: cuBLASLt beside cuBLAS, or a part of PyTorch | Warning |
+| Bundled, declared, installed or promised in another major version only | Warning |
+| Not in an installed environment; or NVRTC's builtins | Warning |
+| Neither bundled nor declared, so that the system must supply it | Note |
+| Loaded in two major versions by one process | Note |
+
+A dependency on `cuda-toolkit` declares the libraries. One behind an extra, or for another platform,
+does not. The driver's libraries are never missing. A library that a framework or Python code seems to
+bring, or that only an optional part or one of several back ends needs, is a note under an
+[assumption](../assumptions.md).",
+    confirm: "Only loading the binary would show this, which nvscan never does.",
+    check,
+};
+
+fn check(context: &Context, outcome: &mut Outcome) {
+    let (processes, installed) = (&context.groups.processes, Installed::of(context.scan));
+    let mut lacks = Vec::new();
+    for process in processes {
+        let unit = context.scan.unit_of(&process.root.origin);
+        for dependency in process.direct() {
+            let found = Lack::of(context, &installed, process, dependency);
+            lacks.extend(found.map(|(lack, assumption)| ((unit, lack, assumption), dependency)));
+        }
+    }
+    for (cause, dependencies) in
+        lacks.into_iter().into_group_map().into_iter().sorted_by(|a, b| a.0.cmp(&b.0))
+    {
+        let (_, lack, assumption) = &cause;
+        let finding = finding(lack, &dependencies).assuming(*assumption).caused_by(&cause);
+        let users = dependencies.iter().map(|dependency| &dependency.needed_by.origin).dedup();
+        outcome.findings.extend(users.map(|user| finding.clone().at([Location::new(user)])));
+    }
+    outcome.findings.extend(processes.iter().filter_map(two_majors));
+    outcome.findings.extend(
+        processes.iter().filter_map(|process| nvrtc_builtins(context.scan, &installed, process)),
+    );
+}
+
+fn finding(lack: &Lack, dependencies: &[&Dependency]) -> Finding {
+    const SAME_MAJOR: &str =
+        "use a build for that CUDA major version, or depend on the one that it was built for";
+    let files = dependencies.iter().map(|dependency| dependency.needed_by.origin.file_name());
+    let verb = if files.clone().all_equal() { "needs" } else { "need" };
+    let names =
+        dependencies.iter().map(|dependency| dependency.name).sorted().dedup().collect_vec();
+    let (level, state, help) = match lack {
+        Lack::Undeclared => (
+            Level::Note,
+            "which the system must supply".to_owned(),
+            "if users may lack a CUDA toolkit, declare or bundle these libraries, or link them statically",
+        ),
+        Lack::OffRunPath => (
+            Level::Warning,
+            "which no run path leads to".to_owned(),
+            "add the library's folder to the run path, or load the library first",
+        ),
+        Lack::NotInstalled => (
+            Level::Warning,
+            "which this environment lacks, and the system must supply".to_owned(),
+            "install the package that provides it, for the same CUDA major version",
+        ),
+        Lack::OtherMajor(other) => {
+            (Level::Warning, format!("but what comes with it is {other}"), SAME_MAJOR)
+        }
+        Lack::NotInRelease { cuda, is_newer } => (
+            if *is_newer { Level::Error } else { Level::Warning },
+            format!("which CUDA {cuda} does not have"),
+            "build with that CUDA major version, or bundle or declare the one that it was built for",
+        ),
+        Lack::LeftOut => (
+            Level::Warning,
+            "which is missing from the libraries that come with it".to_owned(),
+            "ship that file with the rest, or install the package again",
+        ),
+        Lack::PrivateCopy => (
+            Level::Error,
+            "which is a private copy that the package does not hold".to_owned(),
+            "ship that file with the rest: repair the wheel again, or install it again",
+        ),
+    };
+    Finding::new(
+        level,
+        names.join(" "),
+        format!("{} {verb} {}, {state}", list(files), list(&names)),
+    )
+    .symptom(format!("{}: cannot open shared object file", names[0]))
+    .help(help)
+}
+
+fn two_majors(process: &Process) -> Option<Finding> {
+    let runtimes = process
+        .dependencies
+        .iter()
+        .filter(|dependency| dependency.library().is_some_and(|library| library.name == "cudart"));
+    let (first, second) =
+        runtimes.unique_by(|dependency| major_of_file(dependency.name)).next_tuple()?;
+    let message = format!(
+        "{} needs {} and {} needs {}, so one process loads two CUDA runtimes",
+        first.needed_by.origin.file_name(),
+        first.name,
+        second.needed_by.origin.file_name(),
+        second.name,
+    );
+    Some(
+        Finding::new(Level::Note, format!("{} {}", first.name, second.name), message)
+            .at([first, second].map(|dependency| Location::new(&dependency.needed_by.origin)))
+            .help("build both for one CUDA major version; until then, both runtimes must be installed")
+            .shared(),
+    )
+}
+
+fn nvrtc_builtins(scan: &Scan, installed: &Installed, process: &Process) -> Option<Finding> {
+    let (file, name) = (process.root, process.root.origin.file_name());
+    let unit = scan.unit_of(&file.origin);
+    let library = process.host.soname.as_deref().and_then(tables::library_of_file);
+    // Of a file that is named by itself, the neighbours are not read.
+    if library.is_none_or(|library| library.name != "nvrtc") || scan.named.contains(&file.origin) {
+        return None;
+    }
+    let wanted = process.host.strings_starting("libnvrtc-builtins").into_iter().min()?;
+    let is_declared = |package: &Package| {
+        package.requires.iter().any(|requirement| requirement.name.contains("builtins"))
+    };
+    if installed.names(unit).contains(&&*wanted)
+        || scan.package_of(&file.origin).is_some_and(is_declared)
+    {
+        return None;
+    }
+    Some(
+        Finding::new(Level::Warning, "nvrtc builtins", format!("{name} comes without {wanted}, so compiling fails unless the system has that exact version"))
+            .at([Location::new(&file.origin)])
+            .symptom(format!("nvrtc: error: failed to open {wanted}"))
+            .help(format!("ship {wanted} beside it, under that name")),
+    )
+}
