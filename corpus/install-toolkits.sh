@@ -20,4 +20,4 @@ static=(libcurand-static libcufft-static libcufft-dev libcublas-static libcublas
 install toolkits/12.0 cuda-version=12.0 "${compiler[@]}"
 install toolkits/12.8 cuda-version=12.8 "${compiler[@]}" "${development[@]}" "${static[@]}"
 install toolkits/13.2 cuda-version=13.2 "${compiler[@]}" "${development[@]}"
-install tools cmake actionlint
+install tools cmake actionlint auditwheel patchelf

@@ -5,7 +5,7 @@ mod common;
 use std::os::unix::fs::MetadataExt;
 use std::path::PathBuf;
 
-use common::{Run, corpus, findings, nvscan, report, repository, write};
+use common::{Run, cases, corpus, findings, nvscan, report, repository, write};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
@@ -251,6 +251,24 @@ fn a_version_1_baseline_still_hides_its_findings() {
         report(&corpus(), cases.split(' ').chain(["--baseline", sample.to_str().unwrap()]));
     assert_eq!(report["findings"], json!([]));
     assert_eq!(report["suppressed"].as_array().unwrap().len(), 5);
+}
+
+/// nvscan 0.1.0 wrote these for the corpus. Only their messages were removed.
+#[test]
+fn version_1_baselines_hide_the_whole_corpus() {
+    let scratch = tempfile::tempdir().unwrap();
+    let file = scratch.path().join("known.json");
+    let recorded =
+        std::fs::read_to_string(repository().join("tests/data/baselines-1.json")).unwrap();
+    let recorded: serde_json::Map<_, _> = serde_json::from_str(&recorded).unwrap();
+    let all: Vec<_> =
+        cases::folders(&corpus()).iter().flat_map(|folder| cases::of(folder)).collect();
+    cases::assert_none(recorded.iter().filter_map(|(title, baseline)| {
+        write(&file, baseline.to_string());
+        let case = all.iter().find(|case| case.title() == *title).unwrap();
+        let left = findings(&case.report(&["--baseline", file.to_str().unwrap()]));
+        (!left.is_empty()).then(|| format!("{title}: {left:?}"))
+    }));
 }
 
 #[test]

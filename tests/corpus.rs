@@ -2,7 +2,7 @@
 
 mod common;
 
-use common::{cases, corpus, nvscan, repository};
+use common::{cases, corpus, cures, nvscan, repository};
 
 #[test]
 fn every_case_gives_its_expected_findings() {
@@ -56,6 +56,18 @@ fn no_error_is_expected_where_the_tool_succeeds() {
         case.says.is_none() && case.expect.iter().any(|finding| finding.starts_with("error"))
     });
     cases::assert_none(unfounded.map(|case| case.title()));
+}
+
+/// The toolchain test and the GPU test apply the cures.
+#[test]
+fn every_piece_of_advice_has_a_cure() {
+    for folder in cases::folders(&corpus()) {
+        let cures = cures::of(&folder);
+        let committed = cases::decidable(&folder).into_iter().filter(|case| !case.real_only);
+        cases::assert_none(committed.flat_map(|case| cures::uncovered(&case.report(&[]), &cures)));
+        let idle = cures.iter().filter(|cure| !cure.changes_something() && cure.untried.is_none());
+        cases::assert_none(idle.map(|cure| format!("nothing applies \"{}\"", cure.advice)));
+    }
 }
 
 /// The toolchain test applies the fixes that the cases give.

@@ -4,13 +4,31 @@ mod common;
 
 use std::process::Command;
 
-use common::{NVSCAN, Run, assert_current, cases, nvscan, repository, shell};
+use common::{NVSCAN, Run, assert_current, cases, corpus, cures, nvscan, repository, shell};
 use itertools::Itertools;
 
 #[test]
 fn each_rule_has_its_page() {
     for rule in nvscan_rules::all() {
-        assert_current(&format!("docs/rules/{}.md", rule.id), &rule.page());
+        assert_current(&format!("docs/rules/{}.md", rule.id), &(rule.page() + &unjudged(rule.id)));
+    }
+}
+
+/// The section of a rule's page that lists what no test puts to a real tool.
+fn unjudged(rule: &str) -> String {
+    let folder = corpus().join(rule);
+    let cases = cases::of(&folder).into_iter().filter(|case| !case.is_judged());
+    let cases = cases.map(|case| format!("| The case \"{}\" | {} |\n", case.name, case.tool));
+    let cures = cures::of(&folder).into_iter();
+    let cures = cures.filter_map(|cure| {
+        Some(format!("| The advice \"{}\" | {} |\n", cure.advice, cure.untried?))
+    });
+    let rows: String = cases.chain(cures).collect();
+    match rows.is_empty() {
+        true => rows,
+        false => {
+            format!("\n## Not judged by a test\n\n| What | Source or reason |\n|---|---|\n{rows}")
+        }
     }
 }
 
@@ -20,7 +38,7 @@ fn the_index_lists_every_rule() {
         .iter()
         .map(|rule| format!("| [`{0}`]({0}.md) | {1} |\n", rule.id, rule.summary))
         .collect();
-    let head = "# Rules\n\n`nvscan explain RULE` prints each of these pages. They are generated from `crates/rules`.\n\n";
+    let head = "# Rules\n\n`nvscan explain RULE` prints each of these pages. They are generated from `crates/rules`. Here\nthey also list the cases and advice of the corpus that no test puts to a real tool.\n\n";
     assert_current("docs/rules/README.md", &format!("{head}| Rule | Finds |\n|---|---|\n{rows}"));
 }
 

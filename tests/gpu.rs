@@ -6,19 +6,34 @@ use std::path::Path;
 use std::time::Duration;
 
 use common::cases::{self, Case};
+use common::cures::{self, Cure};
 use common::{NVSCAN, corpus, report, shell};
 use libtest_mimic::{Arguments, Trial as Test};
 use nvscan_confirm::Answer;
 use nvscan_model::{Experiment, Stored, Targets, Trial};
+use tempfile::TempDir;
 
 fn main() {
     let has_gpu =
         try_out(Trial::DriverLink(vec![module("healthy/miss.ptx")])).unavailable.is_none();
-    let of_corpus = cases::folders(&corpus())
-        .into_iter()
-        .flat_map(|folder| cases::of(&folder))
-        .filter(|case| case.gpu);
-    let of_corpus = of_corpus.map(|case| test(&case.title(), move || judge(&case)));
+    let mut of_corpus = Vec::new();
+    for folder in cases::folders(&corpus()) {
+        let cases = cases::of(&folder);
+        for cure in cures::of(&folder).into_iter().filter(|cure| cure.untried.is_none()) {
+            let case = cases.iter().find(|case| case.name == cure.case).unwrap().clone();
+            let name = format!("{}, after \"{}\"", case.title(), cure.advice);
+            of_corpus.extend(
+                cure.needs_gpu(&case).then(|| test(&name, move || judge_cured(&cure, case))),
+            );
+        }
+        let on_gpu = cases.into_iter().filter(|case| case.gpu);
+        of_corpus.extend(on_gpu.map(|case| {
+            test(&case.title(), move || {
+                let (_scratch, case) = in_copy(case);
+                judge(&case);
+            })
+        }));
+    }
     let own = [
         test("the driver confirms one entry twice in a module", driver_confirms_an_entry_twice),
         test(
@@ -27,8 +42,10 @@ fn main() {
         ),
         test("healthy twins pass the same experiments", healthy_twins_pass),
     ];
-    let tests =
-        of_corpus.chain(own).map(|test| test.with_kind("needs a GPU").with_ignored_flag(!has_gpu));
+    let tests = of_corpus
+        .into_iter()
+        .chain(own)
+        .map(|test| test.with_kind("needs a GPU").with_ignored_flag(!has_gpu));
     libtest_mimic::run(&Arguments::from_args(), tests.collect()).exit();
 }
 
@@ -39,8 +56,24 @@ fn test(name: &str, run: impl FnOnce() + Send + 'static) -> Test {
     })
 }
 
+/// The case in a copy of the corpus, whose toolkits are all the one on `PATH`.
+fn in_copy(case: Case) -> (TempDir, Case) {
+    let scratch = tempfile::tempdir().unwrap();
+    common::copy(&corpus().join("."), scratch.path());
+    let script = r#"sed -i 's|"$CACHE/toolkits/$1/bin/nvcc"|command nvcc|' lib.sh"#;
+    shell(scratch.path(), script).expect_success();
+    let folder = scratch.path().join(case.folder.file_name().unwrap());
+    (scratch, Case { folder, ..case })
+}
+
+fn judge_cured(cure: &Cure, case: Case) {
+    let (_corpus, case) = in_copy(case);
+    let (_folder, cured) = cure.applied_to(&case).unwrap();
+    judge(&cured);
+}
+
 fn judge(case: &Case) {
-    assert!(case.confirm.is_some() || case.judge.is_some(), "nothing judges this case");
+    assert!(case.is_judged(), "nothing judges this case");
     if let Some(status) = &case.confirm {
         let confirmation = &case.report(&["--confirm"])["findings"][0]["confirmation"];
         assert_eq!(confirmation["status"], **status, "{confirmation:#}");
@@ -48,15 +81,18 @@ fn judge(case: &Case) {
             |says| case.judge.is_some() || confirmation["log"].to_string().contains(says)
         ));
     }
-    if let Some(script) = &case.judge {
-        let scratch = tempfile::tempdir().unwrap();
-        common::copy(&case.folder.join("."), scratch.path());
-        let run = shell(scratch.path(), script);
-        assert!(
-            case.says.as_ref().map_or(run.succeeded(), |says| run.log().contains(says)),
-            "{}",
-            run.log()
-        );
+    if case.judge.is_some() {
+        cases::assert_none(case.misjudgement());
+    }
+    if let Some(folder) = &case.pipeline {
+        let program = |(module, entry): (&str, &str)| {
+            let text = std::fs::read(case.folder.join(folder).join(module)).unwrap();
+            (Stored::plain(text.into()), vec![entry.to_owned()])
+        };
+        let programs =
+            [("raygen.ptx", "__raygen__camera"), ("miss.ptx", "__miss__sky")].map(program);
+        let answer = try_out(Trial::Optix(programs.into()));
+        assert!(answer.unavailable.is_none() && answer.failed == case.says.is_some(), "{answer:?}");
     }
 }
 
@@ -105,14 +141,10 @@ fn both_linkers_confirm_strong_duplicates() {
 fn healthy_twins_pass() {
     for folder in ["healthy", "static-helper", "same-parameters"] {
         let [raygen, miss] = ["raygen", "miss"].map(|name| module(&format!("{folder}/{name}.ptx")));
-        let programs = vec![
-            (raygen.clone(), vec!["__raygen__camera".to_owned()]),
-            (miss.clone(), vec!["__miss__sky".to_owned()]),
-        ];
         // Only OptiX merges launch parameters that both modules define.
         let link =
             (folder != "same-parameters").then(|| Trial::DriverLink(vec![raygen.clone(), miss]));
-        for trial in [Trial::Jit(raygen), Trial::Optix(programs)].into_iter().chain(link) {
+        for trial in [Trial::Jit(raygen)].into_iter().chain(link) {
             let answer = try_out(trial);
             assert!(
                 !answer.failed && answer.unavailable.is_none() && answer.gpu.is_some(),

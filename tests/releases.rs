@@ -8,22 +8,9 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use common::wheels::{self, Wheel};
-use common::{Run, cache, findings, nvscan, report, toolkit};
-use serde_json::Value;
+use common::{Run, cache, findings, nvscan, report, standing, toolkit};
+use serde_json::{Value, json};
 
-const LINUX: [Wheel; 11] = [
-    wheels::CUBLAS,
-    wheels::CUSPARSE,
-    wheels::NCCL,
-    wheels::CURAND,
-    wheels::XGBOOST,
-    wheels::CUPY_11,
-    wheels::CUPY_12,
-    Wheel("bitsandbytes==0.51.0"),
-    Wheel("warp-lang==1.20.1"),
-    Wheel("mitsuba==3.9.1"),
-    Wheel("torchvision==0.29.2"),
-];
 const WINDOWS: Wheel = Wheel("bitsandbytes==0.51.0 --platform win_amd64");
 const ARM: Wheel = Wheel("cupy-cuda12x==14.3.0 --platform manylinux_2_28_aarch64");
 
@@ -51,7 +38,7 @@ fn verdicts(report: &Value) -> Vec<(&Value, &Value)> {
 #[test]
 #[ignore = "downloads 2 GB from PyPI"]
 fn wheels_are_quiet_and_the_same_packed_or_not() {
-    for wheel in LINUX.into_iter().chain([WINDOWS, ARM]) {
+    for wheel in wheels::LINUX.into_iter().chain([WINDOWS, ARM]) {
         let [packed, unpacked] = [wheel.packed(), wheel.unpacked()].map(|path| scan(&[], &path));
         assert_healthy(&packed);
         assert_eq!(
@@ -60,6 +47,50 @@ fn wheels_are_quiet_and_the_same_packed_or_not() {
             "{wheel:?}"
         );
     }
+}
+
+#[test]
+#[ignore = "downloads 2 GB from PyPI"]
+fn wheels_are_quiet_for_the_gpus_that_they_serve() {
+    for wheel in wheels::LINUX {
+        assert_healthy(&scan(&["--gpu=a100,h100"], &wheel.unpacked()));
+    }
+}
+
+/// How `inspect` says that a wheel runs on `gpu`, and the files that decide it.
+fn cell(wheel: Wheel, gpu: &str) -> (Value, String) {
+    let mut row = scan(&["inspect", "--gpu", gpu], &wheel.unpacked())["gpus"][0].take();
+    (json!([row["support"].take(), row["driver"].take()]), row["decided_by"].to_string())
+}
+
+#[track_caller]
+fn assert_reports(report: &Value, parts: [&str; 2]) {
+    let mut messages = standing(report).map(|finding| finding["message"].as_str().unwrap());
+    assert!(messages.any(|message| parts.iter().all(|part| message.contains(part))), "{report:#}");
+}
+
+#[test]
+#[ignore = "downloads from PyPI"]
+fn vllms_flash_attention_2_needs_a_newer_driver_on_h100() {
+    let report = scan(&["--gpu=h100", "--driver=580"], &wheels::VLLM.unpacked());
+    assert_reports(&report, ["_vllm_fa2_C", "needs driver 595"]);
+    assert_eq!(cell(wheels::VLLM, "h100").0, json!(["jit", 595]));
+}
+
+#[test]
+#[ignore = "downloads from PyPI"]
+fn torchs_linear_algebra_lacks_t4() {
+    for options in [&[][..], &["--gpu=t4"]] {
+        assert_reports(
+            &scan(options, &wheels::TORCH.unpacked()),
+            ["libtorch_cuda_linalg.so", "sm_75"],
+        );
+    }
+    let (support, files) = cell(wheels::TORCH, "t4");
+    assert!(
+        support[0] == "partial" && files.contains("libtorch_cuda_linalg.so"),
+        "{support} {files}"
+    );
 }
 
 #[test]
@@ -73,7 +104,7 @@ fn installed_software_is_quiet() {
 #[test]
 #[ignore = "downloads 2 GB from PyPI"]
 fn a_plain_scan_and_a_deep_one_agree() {
-    for wheel in LINUX {
+    for wheel in wheels::LINUX {
         let targets = ["--gpu=sm_70,sm_80,sm_90,sm_120", "--driver=535", "--cuda=12.0"];
         let (plain, deep) = (
             scan(&targets, &wheel.unpacked()),
@@ -108,7 +139,7 @@ fn images_outside_the_fatbin_sections_are_counted() {
 #[test]
 #[ignore = "downloads 2 GB from PyPI, and needs the toolkits of corpus/install-toolkits.sh"]
 fn inspect_has_all_that_cuobjdump_has() {
-    for wheel in LINUX.into_iter().chain([WINDOWS]) {
+    for wheel in wheels::LINUX.into_iter().chain([WINDOWS]) {
         // CUDA 13's cuobjdump stops at sm_35.
         let cuobjdump = if wheel.0 == wheels::CUPY_11.0 {
             toolkit("12.8").join("bin/cuobjdump")

@@ -1,10 +1,11 @@
 //! Rebuilds the corpus with real toolkits, libraries and headers, and compares each prediction
-//! with the real tool, then applies each fix. `NVSCAN_RULE=<id>` picks one folder.
+//! with the real tool, then applies each fix and each piece of advice. `NVSCAN_RULE=<id>` picks one folder.
 
 mod common;
 
 use common::cases::{self, Case};
-use common::{copy, corpus, shell, toolkit};
+use common::cures::{self, Cure};
+use common::{copy, corpus, findings, shell, toolkit};
 use rayon::prelude::*;
 
 #[test]
@@ -31,6 +32,16 @@ fn predictions_match_the_real_tools() {
         shell(folder, "[ ! -f build.sh ] || REAL=1 bash build.sh").expect_success();
         let cases = cases::decidable(folder);
         let mut problems: Vec<_> = cases.iter().flat_map(disagreements).collect();
+        let cures = if cases.is_empty() { Vec::new() } else { cures::of(folder) };
+        for case in &cases {
+            let uncovered = cures::uncovered(&case.report(&[]), &cures).into_iter();
+            problems.extend(
+                uncovered.map(|advice| format!("{}: no cure for \"{advice}\"", case.title())),
+            );
+        }
+        problems.extend(cures.iter().filter(|cure| cure.changes_something()).flat_map(|cure| {
+            failure_of(cure, cases.iter().find(|case| case.name == cure.case).unwrap())
+        }));
         // Last, since a fix may change the folder.
         problems.extend(cases.iter().flat_map(failed_fixes));
         problems
@@ -54,20 +65,24 @@ fn disagreements(case: &Case) -> Vec<String> {
                 .then(|| format!("{}: expected {status}, got {confirmation:#}", case.title())),
         );
     }
-    if let Some(judge) = case.judge.as_ref().or(case.link.as_ref()).filter(|_| !case.gpu) {
-        let run = shell(&case.folder, judge);
-        let agrees = case.says.as_ref().map_or(run.succeeded(), |says| run.log().contains(says));
-        problems.extend((!agrees).then(|| {
-            format!(
-                "{}: {} should say {:?}, but said {}",
-                case.title(),
-                case.tool,
-                case.says,
-                run.log()
-            )
-        }));
+    if !case.gpu {
+        problems.extend(case.misjudgement());
     }
     problems
+}
+
+/// After a cure, nvscan must be quiet and the real tool must succeed.
+fn failure_of(cure: &Cure, case: &Case) -> Option<String> {
+    let (_scratch, cured) = match cure.applied_to(case) {
+        Ok(applied) => applied,
+        Err(problem) => return Some(problem),
+    };
+    let report = cured.report(&[]);
+    if findings(&report) != cured.expect || !report["errors"][0].is_null() {
+        return Some(format!("{}: {report:#}", cured.title()));
+    }
+    assert!(cured.is_judged() || cure.untried.is_some(), "nothing judges {}", cured.title());
+    if cured.gpu { None } else { cured.misjudgement() }
 }
 
 /// Runs the commands that each finding offers, which must then succeed.

@@ -8,12 +8,13 @@ modules() {
     mkdir -p "$1"
     local options=("${@:3}")
     for module in raygen miss; do
-        nvcc "$2" -w -ptx -arch=compute_75 ${REAL:+-DWITH_CUB} "${options[@]//@/$module}" src/$module.cu -o "$1/$module.ptx"
+        nvcc "$2" -w -ptx -arch=compute_75 ${REAL:+-DWITH_THRUST} "${options[@]//@/$module}" src/$module.cu -o "$1/$module.ptx"
     done
 }
 
-apart=(-DWRAPPER=in_@ -DTHRUST_CUB_WRAPPED_NAMESPACE=in_@)
+apart=(-DWRAPPER=in_@ -DCUB_WRAPPED_NAMESPACE=in_@)
 modules failing 12.8 -rdc=true -DWRAPPER=library
+REAL='' modules own-kernel 12.8 -rdc=true -DWRAPPER=library
 modules healthy 12.8 -rdc=true "${apart[@]}"
 modules cuda-13 13.2 -rdc=true -DWRAPPER=library
 modules strong-kernel 12.8 -DWRAPPER=library

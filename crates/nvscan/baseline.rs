@@ -1,6 +1,7 @@
 //! A record of the findings that a project has, so that only new ones fail its build.
 
 use std::cell::LazyCell;
+use std::cmp::Reverse;
 use std::path::Path;
 
 use anyhow::{Context, Result, bail};
@@ -69,7 +70,7 @@ impl Baseline {
     pub(crate) fn apply(&self, report: &mut Report, scan: &Scan) {
         let mut open = Open::of(&report.findings, scan);
         // The most severe first, so that an entry is not spent on a lesser finding.
-        let entries = self.findings.iter().sorted_by_key(|entry| std::cmp::Reverse(entry.level));
+        let entries = self.findings.iter().sorted_by_key(|entry| Reverse(entry.level));
         let (placed, of_version_1): (Vec<_>, Vec<_>) =
             entries.partition(|entry| entry.path.is_some());
         let unmatched = placed
@@ -82,7 +83,9 @@ impl Baseline {
                 open.hide_one(entry, None);
             }
         }
-        of_version_1.into_iter().for_each(|entry| open.hide_as_version_1(entry));
+        if !of_version_1.is_empty() {
+            open.hide_as_version_1(&of_version_1);
+        }
 
         let mut is_hidden = open.is_hidden.into_iter();
         let hidden = report.findings.extract_if(.., |_| is_hidden.next() == Some(true));
@@ -139,27 +142,47 @@ impl<'a> Open<'a> {
 
     /// A version 1 entry stands for all the files that said the same, and its finding may since have
     /// been split by assumptions.
-    fn hide_as_version_1(&mut self, entry: &Entry) {
-        let is_covered = |finding: &Finding| {
-            let mut former =
-                finding.former_identities.iter().map(|identity| finding.fingerprint_of(identity));
-            finding.rule == entry.rule
-                && finding.level <= entry.level
-                && (finding.fingerprint == entry.fingerprint
-                    || former.any(|it| it == entry.fingerprint))
+    fn hide_as_version_1(&mut self, entries: &[&Entry]) {
+        let numbered = || self.findings.iter().enumerate();
+        let fingerprints = |(index, finding): (usize, &'a Finding)| {
+            let former = finding.former_identities.iter().map(|it| finding.fingerprint_of(it));
+            former.chain([finding.fingerprint.clone()]).unique().map(move |it| (it, index))
         };
-        let open = self.findings.iter().enumerate().filter(|&(index, _)| !self.is_hidden[index]);
-        let covered = open.filter(|(_, finding)| is_covered(finding)).map(|(_, finding)| finding);
-        let Some(first) = covered.min_by_key(|finding| std::cmp::Reverse(finding.level)) else {
-            return;
-        };
-        for (finding, is_hidden) in self.findings.iter().zip(&mut self.is_hidden) {
-            let has_same_cause = first.cause.is_some()
-                && (finding.rule, &finding.cause) == (first.rule, &first.cause);
-            let is_same = finding.message == first.message
-                || finding.subject == first.subject && !finding.former_identities.is_empty();
-            *is_hidden |=
-                has_same_cause && finding.level <= entry.level || is_same && is_covered(finding);
+        let by_fingerprint = numbered().flat_map(fingerprints).into_group_map();
+        let by_cause =
+            numbered().filter_map(|(index, it)| Some(((it.rule, it.cause.as_ref()?), index)));
+        let by_cause = by_cause.into_group_map();
+        for entry in entries {
+            let is_open = |&index: &usize| {
+                !self.is_hidden[index] && self.findings[index].level <= entry.level
+            };
+            let covered = by_fingerprint
+                .get(&entry.fingerprint)
+                .into_iter()
+                .flatten()
+                .copied()
+                .filter(is_open);
+            let Some(first) = covered
+                .clone()
+                .map(|index| &self.findings[index])
+                .min_by_key(|it| Reverse(it.level))
+            else {
+                continue;
+            };
+            let says_the_same = |&index: &usize| {
+                let other = &self.findings[index];
+                other.message == first.message
+                    || other.subject == first.subject && !other.former_identities.is_empty()
+            };
+            let of_cause = first
+                .cause
+                .iter()
+                .flat_map(|cause| &by_cause[&(first.rule, cause)])
+                .copied()
+                .filter(is_open);
+            for index in covered.filter(says_the_same).chain(of_cause).collect_vec() {
+                self.is_hidden[index] = true;
+            }
         }
     }
 }

@@ -4,9 +4,9 @@ use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
-use super::{assumptions, findings, report};
+use super::{assumptions, findings, report, shell};
 
-#[derive(Debug, serde::Deserialize)]
+#[derive(Debug, Clone, serde::Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Case {
     /// The rule's folder, in which everything runs.
@@ -22,6 +22,7 @@ pub struct Case {
     #[serde(default)]
     pub mentions: Vec<String>,
     pub judge: Option<String>,
+    pub pipeline: Option<String>,
     pub tool: String,
     pub says: Option<String>,
     pub confirm: Option<String>,
@@ -63,6 +64,26 @@ pub fn of(folder: &Path) -> Vec<Case> {
 impl Case {
     pub fn title(&self) -> String {
         format!("{}: {}", self.folder.file_name().unwrap().display(), self.name)
+    }
+
+    /// Whether a test puts it to a real tool.
+    pub fn is_judged(&self) -> bool {
+        [&self.judge, &self.link, &self.pipeline, &self.confirm].iter().any(|key| key.is_some())
+    }
+
+    /// How the verdict of the judge's script differs from the recorded one.
+    pub fn misjudgement(&self) -> Option<String> {
+        let run = shell(&self.folder, self.judge.as_ref().or(self.link.as_ref())?);
+        let agrees = self.says.as_ref().map_or(run.succeeded(), |says| run.log().contains(says));
+        (!agrees).then(|| {
+            format!(
+                "{}: {} should say {:?}, but said {}",
+                self.title(),
+                self.tool,
+                self.says,
+                run.log()
+            )
+        })
     }
 
     /// nvscan's arguments.

@@ -2,6 +2,8 @@
 #![allow(dead_code, reason = "each test target uses a part")]
 
 pub mod cases;
+pub mod cures;
+pub mod tree;
 pub mod wheels;
 
 use std::ffi::OsStr;

@@ -17,6 +17,25 @@ pub const CURAND: Wheel = Wheel("nvidia-curand==10.4.5.76");
 pub const XGBOOST: Wheel = Wheel("xgboost==3.2.0");
 pub const CUPY_11: Wheel = Wheel("cupy-cuda11x==13.6.0");
 pub const CUPY_12: Wheel = Wheel("cupy-cuda12x==14.3.0");
+pub const TORCH: Wheel = Wheel("torch==2.14.0");
+pub const VLLM: Wheel = Wheel("vllm==0.36.0");
+
+/// Healthy releases for x86-64, of many builders and toolkits.
+pub const LINUX: [Wheel; 13] = [
+    CUBLAS,
+    CUSPARSE,
+    NCCL,
+    CURAND,
+    XGBOOST,
+    CUPY_11,
+    CUPY_12,
+    Wheel("bitsandbytes==0.51.0"),
+    Wheel("warp-lang==1.20.1"),
+    Wheel("mitsuba==3.9.1"),
+    Wheel("torchvision==0.29.2"),
+    TORCH,
+    VLLM,
+];
 
 /// Makes `folder` by `fill`, unless an earlier run has.
 fn cached(folder: PathBuf, fill: impl FnOnce(&Path)) -> PathBuf {

@@ -30,7 +30,8 @@ pub struct GpuSupport {
     pub support: Support,
     /// The oldest driver with which it runs there.
     pub driver: Option<u32>,
-    /// The share of the kernels that can run there, from 0 to 1. It rests on no assumption.
+    /// The share of the kernels that can run there, from 0 to 1. It rests on no assumption. In
+    /// a large file it may take `--gpu` or `--deep`.
     pub kernel_share: Option<f64>,
     /// Without these, `support` or `driver` would be worse.
     #[schemars(with = "Vec<String>")]
@@ -69,12 +70,19 @@ impl<'a> Matrix<'a> {
         Self { gpus, rows }
     }
 
-    /// Fills in the shares of kernels, for which a file that is uneven must be opened.
-    pub fn with_shares(mut self) -> Self {
-        self.rows
-            .par_iter_mut()
-            .filter(|row| row.product.role != Role::Embedded)
-            .for_each(Row::set_shares);
+    /// Fills in the shares of kernels. An uneven file must be opened for that, so in a large one
+    /// they are counted only on request, or if a desktop GPU has partial support.
+    pub fn with_shares(mut self, scan: &Scan, targets: &Targets) -> Self {
+        let is_requested = scan.deep || !targets.gpus.is_empty();
+        let is_partial = |cell: &GpuSupport| {
+            cell.support == Support::Partial
+                && tables::desktop_gpus().any(|gpu| gpu.sm == cell.arch.sm)
+        };
+        self.rows.par_iter_mut().filter(|row| row.product.role != Role::Embedded).for_each(|row| {
+            let may_open =
+                is_requested || row.product.file.is_small() || row.cells.iter().any(is_partial);
+            row.set_shares(may_open);
+        });
         self
     }
 
@@ -88,7 +96,7 @@ impl<'a> Matrix<'a> {
 }
 
 impl Row<'_> {
-    fn set_shares(&mut self) {
+    fn set_shares(&mut self, may_open: bool) {
         let product = self.product;
         let lacks_some =
             |sm| product.batches_where(|batch| batch.choose(sm).is_none()).next().is_some();
@@ -96,10 +104,11 @@ impl Row<'_> {
         let count = |batch: &Batch| {
             batch.parts.par_iter().with_max_len(8).map(|part| part.kernels().count()).sum()
         };
-        let counts: Vec<usize> = match self.cells.iter().any(|cell| is_split(cell.arch.sm)) {
-            true => product.batches.par_iter().map(count).collect(),
-            false => Vec::new(),
-        };
+        let counts: Vec<usize> =
+            match may_open && self.cells.iter().any(|cell| is_split(cell.arch.sm)) {
+                true => product.batches.par_iter().map(count).collect(),
+                false => Vec::new(),
+            };
         for cell in &mut self.cells {
             let sm = cell.arch.sm;
             let running =

@@ -22,3 +22,11 @@ pub fn not_yet_explained<'a>(
     }
     repeated
 }
+
+/// What to do about `kernel`, if it is CUB's, which its users cannot edit.
+pub fn advice_for_cub(kernel: &str) -> Option<&'static str> {
+    kernel.starts_with("_ZN3cub").then_some(
+        "this is CUB's kernel, which Thrust's algorithm headers bring in: give each module its own \
+         `-DCUB_WRAPPED_NAMESPACE=<name>`, or keep those headers out of the OptiX programs",
+    )
+}

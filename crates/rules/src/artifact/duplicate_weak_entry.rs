@@ -6,7 +6,7 @@ use rustc_hash::FxHashSet;
 use crate::Rule;
 use crate::engine::{Context, Outcome};
 use crate::phrases::{list, names, shorten};
-use crate::pipelines::not_yet_explained;
+use crate::pipelines::{advice_for_cub, not_yet_explained};
 
 pub static RULE: Rule = Rule {
     id: "duplicate-weak-entry",
@@ -14,12 +14,12 @@ pub static RULE: Rule = Rule {
     symptoms: &["Symbol '…' was defined multiple times", "OPTIX_ERROR_PIPELINE_LINK_ERROR"],
     cause: "\
 With `-rdc=true`, each file that instantiates a template kernel gets a `.weak .entry` for it. CUB
-instantiates `EmptyKernel<void>` in a header, so including Thrust is enough. CUDA's linkers merge
+instantiates `EmptyKernel<void>` in a header, so including `thrust/sort.h` is enough. CUDA's linkers merge
 weak copies. The OptiX of driver 550 does not, and `optixPipelineCreate` fails with error 7251.",
     fix: "\
-Keep Thrust and CUB out of OptiX programs, or give each module its own
-`-DTHRUST_CUB_WRAPPED_NAMESPACE=<name>`. Make a kernel of your own `static`, or put it in an
-anonymous namespace. Modules compiled with `--optix-ir` are not affected.",
+For CUB's kernel, give each module its own `-DCUB_WRAPPED_NAMESPACE=<name>`, or keep Thrust's algorithm
+headers out of OptiX programs. `THRUST_CUB_WRAPPED_NAMESPACE` and `--optix-ir` do not compile with a
+program that uses Thrust. Make a kernel of your own `static`, or put it in an anonymous namespace.",
     reports: "\
 A warning among OptiX modules that have one `.target` and seem to share a pipeline; among others, a
 note under an [assumption](../assumptions.md). It is an error with `--driver 550` or lower. It is a note where the driver must be 580
@@ -63,12 +63,8 @@ fn check(context: &Context, outcome: &mut Outcome) {
             list(modules.clone().map(PtxModule::label)),
             names(kernels.clone()),
         );
-        let help = if kernel.contains("3cub") {
-            "this is CUB's kernel, which any Thrust or CUB header brings in: remove those includes from the OptiX programs, \
-             give each module its own `-DTHRUST_CUB_WRAPPED_NAMESPACE=<name>`, or compile with `--optix-ir`"
-        } else {
-            "make the kernel `static` or put it in an anonymous namespace, or compile with `--optix-ir`"
-        };
+        let help = advice_for_cub(kernel)
+            .unwrap_or("make the kernel `static`, or put it in an anonymous namespace");
         let experiment = Experiment {
             known_to_fail: Some(format!("driver {LAST_DRIVER_KNOWN_TO_FAIL}")),
             ..Experiment::new(

@@ -1,5 +1,7 @@
 use itertools::Itertools;
-use nvscan_model::{Artifact, Finding, Level, Location, Placement, portable_name};
+use nvscan_model::{
+    Artifact, Finding, Image, ImageKind, Level, Location, Placement, portable_name,
+};
 use nvscan_simulate::{HostLink, Object};
 use rustc_hash::FxHashMap;
 
@@ -104,9 +106,15 @@ fn breaks_on_upgrade(link: &HostLink, definers: &Definers) -> Option<Finding> {
             .flat_map(|host| host.symbols());
         symbols.any(|symbol| symbol.weak && !symbol.hidden && symbol.name == name)
     };
+    let is_upgraded = |definer: &Artifact| {
+        let cubin = |image: &Image| image.kind == ImageKind::Cubin;
+        let code =
+            definer.containers.iter().find_map(|container| container.smallest(cubin)?.code());
+        code.and_then(|code| code.toolkit).is_some_and(|release| release.0 >= 13)
+    };
     let uses = (link.own_objects())
         .flat_map(|object| object.host.requirements().map(move |name| (object, name)))
-        .filter(|(_, name)| is_weak_stub(name))
+        .filter(|(_, name)| is_weak_stub(name) && !is_upgraded(definers[name]))
         .collect_vec();
     let &(user, kernel) = uses.first()?;
     let definer = definers[kernel];

@@ -9,7 +9,7 @@ use nvscan_simulate::{Pipeline, PtxModule};
 use rustc_hash::FxHashSet;
 
 use crate::phrases::{list, names, shorten};
-use crate::pipelines::not_yet_explained;
+use crate::pipelines::{advice_for_cub, not_yet_explained};
 
 pub fn in_pipeline<'a>(
     pipeline: &Pipeline<'a>,
@@ -38,15 +38,14 @@ pub fn in_pipeline<'a>(
         list(modules.clone().map(PtxModule::label)),
         names(symbols.clone())
     );
-    let help = match symbol.name.contains("3cub") {
-        true => {
-            "this is CUB's kernel: remove Thrust and CUB includes from the OptiX programs, or give each module its own `-DTHRUST_CUB_WRAPPED_NAMESPACE=<name>`"
+    let help = advice_for_cub(&symbol.name).unwrap_or(match symbol.kind {
+        SymbolKind::Variable(_) => {
+            "declare the launch parameters in one header, and compile every module again"
         }
-        false if sizes.is_empty() => {
-            "make it `static` or put it in an anonymous namespace, or define it in one module only"
+        _ => {
+            "make it `static`, or put it in an anonymous namespace, or define it in one module only"
         }
-        false => "declare the launch parameters in one header, and compile every module again",
-    };
+    });
     let for_optix = modules.clone().take(2).filter_map(PtxModule::for_optix).collect_vec();
     let texts = for_optix.iter().map(|(text, _)| text.clone()).collect();
     Some(

@@ -31,7 +31,10 @@ pub fn of_runtime(context: &Context, process: &Process, reported: u32) -> Option
     let rebuild = format!("build with CUDA {}", major - 1);
     let help =
         advice::for_builder(context.scan, file, &rebuild, &format!("for CUDA {}", major - 1));
+    // The libraries of one package or build have one toolkit.
+    let family = context.scan.family_of(&file.origin).unwrap_or_else(|| file.origin.clone());
     let finding = above_floor(Level::Error, file, floor, message)
+        .caused_by((family, major, driver))
         .help(format!("{help}; or state driver {} and CUDA {major}.0 as the floors", floor.driver));
     Some(
         Finding { identity: format!("{} runtime {major}", file.stable_name()), ..finding }
