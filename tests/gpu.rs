@@ -60,7 +60,8 @@ fn test(name: &str, run: impl FnOnce() + Send + 'static) -> Test {
 fn in_copy(case: Case) -> (TempDir, Case) {
     let scratch = tempfile::tempdir().unwrap();
     common::copy(&corpus().join("."), scratch.path());
-    let script = r#"sed -i 's|"$CACHE/toolkits/$1/bin/nvcc"|command nvcc|' lib.sh"#;
+    let script = r#"sed -i 's|"$CACHE/toolkits/$1/bin/nvcc"|command nvcc|' lib.sh
+        rm -r toolkit/12.8/lib; ln -s "$(dirname "$(command -v nvcc)")/../lib64" toolkit/12.8/lib"#;
     shell(scratch.path(), script).expect_success();
     let folder = scratch.path().join(case.folder.file_name().unwrap());
     (scratch, Case { folder, ..case })
@@ -68,6 +69,9 @@ fn in_copy(case: Case) -> (TempDir, Case) {
 
 fn judge_cured(cure: &Cure, case: Case) {
     let (_corpus, case) = in_copy(case);
+    if cure.real_only {
+        shell(&case.folder, "REAL=1 bash build.sh").expect_success();
+    }
     let (_folder, cured) = cure.applied_to(&case).unwrap();
     judge(&cured);
 }

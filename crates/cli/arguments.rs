@@ -13,7 +13,7 @@ use nvscan::settings::Settings;
     after_help = "Exit status: 0 nothing at or above --fail-on; 1 findings; 2 the job could not be done."
 )]
 pub struct Arguments {
-    /// Build trees, files, packages, environments or saved build logs
+    /// Build trees, files, packages, environments or saved build logs; `-` reads a log from stdin
     #[arg(default_value = ".", value_name = "PATH")]
     pub paths: Vec<PathBuf>,
 

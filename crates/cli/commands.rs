@@ -44,7 +44,8 @@ fn configure(settings: Settings, options: &Options, paths: &[PathBuf]) -> Result
         None if options.no_config => Source::None,
         None => Source::Nearest(paths),
     };
-    let config = Config { worker: std::env::current_exe().ok(), ..Config::load(settings, source)? };
+    let mut config = Config::load(settings, source)?;
+    config.worker = std::env::current_exe().ok();
     let threads = config.settings.jobs.map_or(0, |jobs| jobs.get().min(MAX_THREADS));
     rayon::ThreadPoolBuilder::new().num_threads(threads).build_global()?;
     Ok(config)
@@ -53,8 +54,9 @@ fn configure(settings: Settings, options: &Options, paths: &[PathBuf]) -> Result
 /// For `inspect` and `diff`, which must not write over the report that a file asks for.
 fn configure_document(settings: Settings, options: &Options) -> Result<Config> {
     let (format, output) = (settings.format, settings.output.clone());
-    let config = configure(settings, options, &[])?;
-    Ok(Config { settings: Settings { format, output, ..config.settings }, ..config })
+    let mut config = configure(settings, options, &[])?;
+    (config.settings.format, config.settings.output) = (format, output);
+    Ok(config)
 }
 
 fn read(paths: &[PathBuf], config: &Config, options: &Options) -> &'static Scan {
@@ -85,26 +87,28 @@ fn check(scan: &Scan, config: &Config, options: &Options) -> Result<Exit> {
         Some(path) => {
             let (report, baseline) = nvscan::record(scan, config)?;
             if let Some(baseline) = baseline {
-                output::write(path, &baseline.to_json())?;
+                output::write(path, &baseline.to_json(), &scan.roots)?;
             }
             report
         }
     };
     let settings = &config.settings;
+    // By its summary, a later run knows a report that a found file may replace.
+    let is_bare = options.quiet && (settings.output.is_none() || config.file.is_none());
     let text = match settings.format.unwrap_or_default() {
-        Format::Text if options.quiet => report::text::findings(&report),
+        Format::Text if is_bare => report::text::findings(&report),
         Format::Text => report::text::render(&report),
         Format::Json => report::json::scan(&report),
         Format::Sarif => report::sarif::render(&report),
         Format::Github => report::github::render(&report),
         Format::Markdown => report::markdown::render(&report),
     };
-    let exit = output::deliver(&text, &report.errors, config)?;
+    let exit = output::deliver(&text, &report.errors, config, &scan.roots)?;
     if let Some(path) = &settings.sarif {
-        output::write(path, &report::sarif::render(&report))?;
+        output::write(path, &report::sarif::render(&report), &scan.roots)?;
     }
     if let Some(path) = &settings.markdown {
-        output::write(path, &report::markdown::render(&report))?;
+        output::write(path, &report::markdown::render(&report), &scan.roots)?;
     }
     Ok(exit.max(Exit::for_levels(report.findings.iter().map(|finding| finding.level), config)))
 }
@@ -133,20 +137,21 @@ fn inspect(arguments: Inspect, config: &Config, options: &Options) -> Result<Exi
         None => report::json::inspection(&inspection),
     };
     let exit = if inspection.has_damage { Exit::Findings } else { Exit::Clean };
-    Ok(output::deliver(&text, &inspection.errors, config)?.max(exit))
+    Ok(output::deliver(&text, &inspection.report.errors, config, &arguments.paths)?.max(exit))
 }
 
 fn diff(paths: [PathBuf; 2], config: &Config, options: &Options) -> Result<Exit> {
     let style = document_style(config, "diff")?;
-    let [old, new] = paths.map(|path| read(&[path], config, options));
+    let [old, new] = paths.clone().map(|path| read(&[path], config, options));
     let comparison = nvscan::diff(old, new, config);
     let text = match style {
         Some(style) => report::diff::render(&comparison, style),
         None => report::json::comparison(&comparison),
     };
-    let regression = comparison.change.is_regression().then_some(Level::Error);
+    let regression =
+        comparison.change.iter().filter(|change| change.is_regression()).map(|_| Level::Error);
     let levels = comparison.report.findings.iter().map(|finding| finding.level).chain(regression);
-    let exit = output::deliver(&text, &comparison.report.errors, config)?;
+    let exit = output::deliver(&text, &comparison.report.errors, config, &paths)?;
     Ok(exit.max(Exit::for_levels(levels, config)))
 }
 

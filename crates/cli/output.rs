@@ -3,11 +3,11 @@
 use std::fs::File;
 use std::io::{self, Write};
 use std::os::unix::fs::PermissionsExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 
 use anyhow::{Context, Result, anyhow};
-use nvscan::Config;
+use nvscan::{Config, destination};
 use nvscan_collect::cause;
 use nvscan_model::Skipped;
 use nvscan_report::plain;
@@ -19,9 +19,14 @@ use crate::exit::Exit;
 static WRITING: Mutex<()> = Mutex::new(());
 
 /// Sends a command's result where the user asked, and its errors to stderr.
-pub fn deliver(text: &str, errors: &[Skipped], config: &Config) -> Result<Exit> {
+pub fn deliver(
+    text: &str,
+    errors: &[Skipped],
+    config: &Config,
+    scanned: &[PathBuf],
+) -> Result<Exit> {
     let delivered = match &config.settings.output {
-        Some(path) => write(path, &anstream::adapter::strip_str(text).to_string()),
+        Some(path) => write(path, &anstream::adapter::strip_str(text).to_string(), scanned),
         None => print(text),
     };
     errors.iter().for_each(|error| complain(&format!("{}: {}", error.origin, error.reason)));
@@ -44,13 +49,20 @@ pub fn complain(message: &str) {
     _ = writeln!(io::stderr(), "nvscan: error: {}", plain(message));
 }
 
-pub fn write(path: &Path, text: &str) -> Result<()> {
+/// `scanned` are the paths whose links are not to be trusted.
+pub fn write(path: &Path, text: &str, scanned: &[PathBuf]) -> Result<()> {
     // A device, a pipe, or whatever /dev/stdout leads to must be written to and not replaced.
-    let is_stream = path.metadata().is_ok_and(|existing| !existing.is_file())
-        || ["/dev/stdout", "/dev/stderr", "/dev/fd", "/proc"]
-            .iter()
-            .any(|name| path.starts_with(name));
-    let written = if is_stream { append(path, text) } else { replace(path, text) };
+    let written = if ["/dev/stdout", "/dev/stderr", "/dev/fd", "/proc"]
+        .iter()
+        .any(|name| path.starts_with(name))
+    {
+        append(path, text)
+    } else {
+        destination::resolve(path, scanned).and_then(|real| match real.metadata() {
+            Ok(existing) if !existing.is_file() => append(&real, text),
+            _ => replace(&real, text),
+        })
+    };
     written.map_err(|error| anyhow!("{}: cannot be written: {}", path.display(), cause(&error)))
 }
 
@@ -58,8 +70,7 @@ fn append(path: &Path, text: &str) -> io::Result<()> {
     File::options().append(true).open(path)?.write_all(text.as_bytes())
 }
 
-fn replace(path: &Path, text: &str) -> io::Result<()> {
-    let target = path.canonicalize().unwrap_or_else(|_| path.to_owned());
+fn replace(target: &Path, text: &str) -> io::Result<()> {
     let _writing = WRITING.lock();
     let mut file = tempfile::Builder::new()
         .prefix(".nvscan-")

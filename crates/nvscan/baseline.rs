@@ -4,7 +4,7 @@ use std::cell::LazyCell;
 use std::cmp::Reverse;
 use std::path::Path;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, anyhow, bail};
 use itertools::Itertools;
 use nvscan_model::{Finding, Level, Scan};
 use nvscan_report::{Report, Suppressed};
@@ -47,7 +47,7 @@ impl Baseline {
         Self { version: VERSION, findings: findings.iter().map(entry).sorted().collect() }
     }
 
-    pub(crate) fn read(path: &Path) -> Result<Self> {
+    pub(crate) fn read(path: &Path, may_quote: bool) -> Result<Self> {
         let read = || {
             let value: serde_json::Value = serde_json::from_str(&nvscan_collect::read_text(path)?)?;
             match value["version"].as_u64() {
@@ -57,12 +57,15 @@ impl Baseline {
                 _ => Ok(serde_json::from_value(value)?),
             }
         };
-        read().with_context(|| format!("{}: cannot be read as a baseline", path.display()))
+        let read = read().map_err(|error| {
+            if may_quote { error } else { anyhow!("name its real path with --baseline to see why") }
+        });
+        read.with_context(|| format!("{}: cannot be read as a baseline", path.display()))
     }
 
     /// The text of its file.
     pub fn to_json(&self) -> String {
-        serde_json::to_string_pretty(self).expect("every key is a string") + "\n"
+        nvscan_report::json::text(self)
     }
 
     /// Each entry hides one finding, unless that has become more severe: the one in its own file,

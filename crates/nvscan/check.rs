@@ -8,17 +8,19 @@ use itertools::Itertools;
 use nvscan_collect::source;
 use nvscan_model::ir::Consumer;
 use nvscan_model::{Finding, Scan, Targets};
-use nvscan_report::{Report, Suppressed};
+use nvscan_report::{Configuration, Report, Suppressed};
 
 use crate::paths::other_names;
 use crate::settings::{FailOn, RuleId};
-use crate::{Baseline, Config, promise, read, suppression};
+use crate::{Baseline, Config, ConfigFile, promise, read, suppression};
 
 /// Applies the rules to `scan`, and then the configuration's levels, suppressions and baseline.
 ///
 /// Fails if the baseline cannot be read, or confirmation has no worker.
 pub fn check(scan: &Scan, config: &Config) -> Result<Report> {
-    let baseline = config.settings.baseline.as_deref().map(Baseline::read).transpose()?;
+    let baseline = config.settings.baseline.as_deref();
+    let baseline =
+        baseline.map(|path| Baseline::read(path, config.may_quote_baseline(path))).transpose()?;
     let mut report = judge(scan, config, config.targets.is_strict);
     if let Some(baseline) = baseline {
         baseline.apply(&mut report, scan);
@@ -56,8 +58,10 @@ pub(crate) fn judge(scan: &Scan, config: &Config, is_strict: bool) -> Report {
         !finding.assumptions.is_empty()
             || finding.subject.as_ref().is_some_and(|file| targets.is_optional(file))
     };
+    let mut findings_lowered = 0;
     for finding in outcome.findings.iter_mut().filter(|finding| !is_lowered(finding)) {
         if let Some(&level) = config.settings.levels.get(&RuleId(finding.rule)) {
+            findings_lowered += usize::from(level < finding.level);
             finding.level = level;
         }
     }
@@ -75,6 +79,9 @@ pub(crate) fn judge(scan: &Scan, config: &Config, is_strict: bool) -> Report {
         coverage: outcome.coverage,
         skipped: unused.into_iter().chain(skipped).collect(),
         errors: read::errors(scan, outcome.errors),
+        configuration: config
+            .in_force(scan, &targets)
+            .map(|file| Configuration { findings_lowered, ..file }),
     };
     suppression::apply(config, &mut report);
     report
@@ -91,6 +98,9 @@ pub(crate) fn merge(report: &mut Report, scan: &Scan) {
             .suppressed
             .extend(merged.map(|finding| Suppressed { finding, reason: reason.clone() }));
     }
+    if let Some(configuration) = &mut report.configuration {
+        configuration.findings_hidden = report.suppressed.len();
+    }
 }
 
 fn finish(mut report: Report, scan: &Scan, config: &Config) -> Result<Report> {
@@ -103,7 +113,7 @@ fn finish(mut report: Report, scan: &Scan, config: &Config) -> Result<Report> {
 
 fn confirm(report: &mut Report, scan: &Scan, config: &Config) -> Result<()> {
     // The sources of a tree, and a configuration file's neighbours, may have come with it.
-    let beside_config = config.file.iter().map(|file| file.path.with_file_name("."));
+    let beside_config = config.file.iter().map(ConfigFile::directory);
     let sources = scan.trees.iter().filter_map(|tree| tree.source.clone());
     let scanned = scan.roots.iter().cloned().chain(sources).chain(beside_config).collect_vec();
     let options = nvscan_confirm::Options {

@@ -1,5 +1,7 @@
 //! Writes the cubins and PTX modules of a scan into a folder.
 
+use std::fs::File;
+use std::io::{self, Write};
 use std::path::Path;
 
 use anyhow::{Context, Result};
@@ -7,9 +9,12 @@ use itertools::Itertools;
 use nvscan_model::{Artifact, Image, ImageKind, Scan, Skipped};
 use rayon::prelude::*;
 
+use crate::destination;
+
 /// Returns how many images were written, and what could not be.
 pub fn extract(scan: &Scan, directory: &Path) -> Result<(usize, Vec<Skipped>)> {
-    std::fs::create_dir_all(directory)
+    destination::resolve(directory, &scan.roots)
+        .and_then(std::fs::create_dir_all)
         .with_context(|| format!("{}: cannot be made", directory.display()))?;
     let images = scan.images().collect_vec();
     let write = |(index, &(artifact, container, image)): (usize, &(&Artifact, _, &Image))| {
@@ -23,8 +28,7 @@ pub fn extract(scan: &Scan, directory: &Path) -> Result<(usize, Vec<Skipped>)> {
         let text_of = |bytes: &'_ [u8]| {
             bytes.iter().position(|&byte| byte == 0).filter(|_| image.kind == ImageKind::Ptx)
         };
-        match stored
-            .read(|bytes| std::fs::write(&path, &bytes[..text_of(bytes).unwrap_or(bytes.len())]))
+        match stored.read(|bytes| write_new(&path, &bytes[..text_of(bytes).unwrap_or(bytes.len())]))
         {
             Ok(written) => written
                 .map(|()| None)
@@ -37,6 +41,12 @@ pub fn extract(scan: &Scan, directory: &Path) -> Result<(usize, Vec<Skipped>)> {
         problems.iter().filter(|problem| problem.is_none()).count(),
         problems.into_iter().flatten().collect(),
     ))
+}
+
+/// Whatever has the name is removed, so that no link is written through.
+fn write_new(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    let create = || File::create_new(path);
+    create().or_else(|_| std::fs::remove_file(path).and_then(|()| create()))?.write_all(bytes)
 }
 
 /// Unique by its number, and made of nothing that a scanned name could turn into a path.

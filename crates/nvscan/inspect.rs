@@ -7,8 +7,8 @@ use itertools::Itertools;
 use nvscan_collect::source;
 use nvscan_inventory::{Inventory, KernelOrder, Template, listed_images};
 use nvscan_model::ir::IrModule;
-use nvscan_model::{Examined, Image, Scan, Skipped};
-use nvscan_report::Inspection;
+use nvscan_model::{Examined, Finding, Image, Scan, Skipped, Targets};
+use nvscan_report::{Inspection, Report};
 
 use crate::extract::extract;
 use crate::{Config, promise, read};
@@ -41,19 +41,35 @@ pub fn inspect<'a>(
     let examined = Examined::open(scan, listed);
     let (extracted, unwritten) =
         options.extract.as_deref().map(|folder| extract(scan, folder)).transpose()?.unzip();
-    let skipped =
-        [unused, scan.skipped.clone(), damage(scan, &examined), unwritten.unwrap_or_default()];
+    let (findings, damaged) = match scan.deep {
+        true => (damage_as_findings(scan, &targets), Vec::new()),
+        false => (Vec::new(), damage(scan, &examined)),
+    };
+    let skipped = [unused, scan.skipped.clone(), damaged, unwritten.unwrap_or_default()];
     let mut named = scan.files.iter().filter(|file| scan.named.contains(&file.origin));
+    let has_damage = !findings.is_empty() || named.any(|file| !file.damage.is_empty());
+    let report = Report {
+        findings,
+        totals: scan.totals(),
+        skipped: skipped.into_iter().flatten().sorted().dedup().collect(),
+        errors: read::errors(scan, examined.problems(scan, Image::refusal)),
+        configuration: config.in_force(scan, &targets),
+        ..Report::default()
+    };
     Ok(Inspection {
         inventory: Inventory::of(scan, &targets),
         templates: options.kernels.map(|order| Template::all(scan, gpus, &options.filter, order)),
         order: options.kernels.unwrap_or(KernelOrder::Size),
         top: options.top.unwrap_or(usize::MAX),
         extracted,
-        skipped: skipped.into_iter().flatten().sorted().dedup().collect(),
-        errors: read::errors(scan, examined.problems(scan, Image::refusal)),
-        has_damage: named.any(|file| !file.damage.is_empty()),
+        report,
+        has_damage,
     })
+}
+
+fn damage_as_findings(scan: &Scan, targets: &Targets) -> Vec<Finding> {
+    let rule = Vec::from_iter(nvscan_rules::find("corrupt-artifact"));
+    nvscan_rules::merge(nvscan_rules::check(scan, targets, &rule).findings, scan)
 }
 
 fn damage(scan: &Scan, examined: &Examined) -> Vec<Skipped> {

@@ -15,6 +15,8 @@
 mod baseline;
 mod check;
 mod config;
+mod config_file;
+pub mod destination;
 mod diff;
 mod extract;
 mod inspect;
@@ -27,7 +29,8 @@ mod worker;
 
 pub use baseline::Baseline;
 pub use check::{check, record};
-pub use config::{Config, Source};
+pub use config::Config;
+pub use config_file::{ConfigFile, Source, Trust};
 pub use diff::diff;
 pub use inspect::{InspectOptions, inspect};
 pub use nvscan_inventory::KernelOrder;

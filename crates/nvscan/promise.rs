@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use nvscan_model::{Origin, Scan, Skipped, Targets};
 
-use crate::settings::{Driver, Glob, Gpus};
+use crate::settings::{Driver, Glob, Gpus, Settings};
 use crate::{Config, paths};
 
 /// What the files that match `path` promise. Of several entries, the later wins for each key.
@@ -26,15 +26,24 @@ pub struct Promise {
 }
 
 impl Promise {
+    /// Whether it excuses nothing, and replaces no target that the user has `given`.
+    pub fn only_states_targets(&self, given: &Settings) -> bool {
+        let replaces_gpus = self.gpu.is_some() && given.gpu.is_some();
+        let replaces_driver =
+            self.driver.is_some() && (given.driver.is_some() || given.cuda.is_some());
+        !(self.optional || self.alternatives || replaces_gpus || replaces_driver)
+    }
+
     pub fn is_empty(&self) -> bool {
         self.gpu.is_none() && self.driver.is_none() && !self.optional && !self.alternatives
     }
 }
 
-/// The targets of `config` with its promises for the files of `scan`; and the promises that match
-/// no file.
+/// The targets of `config` with its promises for the files of `scan`; and what of the
+/// configuration has no effect.
 pub fn targets(config: &Config, scan: &Scan, repository: &Path) -> (Targets, Vec<Skipped>) {
-    let (mut targets, mut unused) = (config.targets.clone(), Vec::new());
+    let (mut targets, mut unused) =
+        (config.targets.clone(), Vec::from_iter(config.skipped.clone()));
     let files = scan.files.iter().filter(|_| !config.settings.promise.is_empty());
     let files: Vec<(&Origin, PathBuf)> = files
         .map(|file| {

@@ -111,6 +111,65 @@ pub struct Settings {
 }
 
 impl Settings {
+    /// The files that reports go to.
+    pub fn reports(&self) -> impl Iterator<Item = &PathBuf> {
+        [&self.output, &self.sarif, &self.markdown].into_iter().flatten()
+    }
+
+    /// The targets among these settings, and the keys of all else that they set. A promise may
+    /// narrow these targets, but not those that the user has `given`.
+    pub(crate) fn only_targets(self, given: &Self) -> (Self, Vec<&'static str>) {
+        let Self {
+            format,
+            output,
+            sarif,
+            markdown,
+            fail_on,
+            confirm,
+            confirm_timeout,
+            select,
+            ignore,
+            exclude,
+            baseline,
+            deep,
+            strict,
+            verbose,
+            jobs,
+            toolkit,
+            levels,
+            suppress,
+            gpu,
+            driver,
+            cuda,
+            promise,
+        } = self;
+        let (promise, hiding): (Vec<_>, Vec<_>) =
+            promise.into_iter().partition(|it| it.get_ref().only_states_targets(given));
+        let others = [
+            ("baseline", baseline.is_some()),
+            ("confirm", confirm),
+            ("confirm-timeout", confirm_timeout.is_some()),
+            ("deep", deep),
+            ("exclude", !exclude.is_empty()),
+            ("fail-on", fail_on.is_some()),
+            ("format", format.is_some()),
+            ("ignore", !ignore.is_empty()),
+            ("jobs", jobs.is_some()),
+            ("levels", !levels.is_empty()),
+            ("markdown", markdown.is_some()),
+            ("output", output.is_some()),
+            ("promise", !hiding.is_empty()),
+            ("sarif", sarif.is_some()),
+            ("select", !select.is_empty()),
+            ("strict", strict),
+            ("suppress", !suppress.is_empty()),
+            ("toolkit", toolkit.is_some()),
+            ("verbose", verbose),
+        ];
+        let keys = others.into_iter().filter(|(_, is_set)| *is_set).map(|(key, _)| key).collect();
+        (Self { gpu, driver, cuda, promise, ..Self::default() }, keys)
+    }
+
     /// These settings, with `file`'s where these are silent. Exclusions add up.
     pub fn or(self, file: Self) -> Self {
         Self {
@@ -166,6 +225,15 @@ pub enum FailOn {
 }
 
 impl FailOn {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Error => "error",
+            Self::Warning => "warning",
+            Self::Note => "note",
+            Self::Never => "never",
+        }
+    }
+
     pub fn includes(self, level: Level) -> bool {
         match self {
             Self::Error => level >= Level::Error,

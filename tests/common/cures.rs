@@ -21,6 +21,8 @@ pub struct Cure {
     gpu: bool,
     #[serde(default)]
     pub stays: bool,
+    #[serde(default)]
+    pub real_only: bool,
     pub untried: Option<String>,
 }
 

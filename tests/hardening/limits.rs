@@ -185,10 +185,14 @@ fn a_thin_archive_that_names_one_file_again_and_again() {
     let folder = folder();
     let header = |name| format!("{name:16}{:32}{:10}`\n", "", "0");
     let members = (header("/0") + &header("/10")).repeat(10_000);
-    let table = format!("{:48}{:10}`\nfill.ptx/\n./fill.ptx/\n", "//", "22");
+    let table = format!("{:48}{:10}`\nfill.bin/\n./fill.bin/\n", "//", "22");
+    crate::common::copy(
+        &crate::common::corpus().join("corrupt-artifact/healthy/fill.cubin"),
+        &folder.path().join("fill.bin"),
+    );
     write(folder.path().join("thin.a"), format!("!<thin>\n{table}{members}"));
     assert_eq!(
-        capped(folder.path(), "thin.a --format json").expect_success().json()["totals"]["ptx"],
+        capped(folder.path(), "thin.a --format json").expect_success().json()["totals"]["cubin"],
         1
     );
 }
@@ -196,7 +200,8 @@ fn a_thin_archive_that_names_one_file_again_and_again() {
 #[test]
 fn source_full_of_unclosed_initialisers() {
     for opening in ["=R\"", "=/*", "=#", "=\"", "={"] {
-        scan(format!("x .version {}", opening.repeat(300_000)).as_bytes()).expect_success();
+        let run = scan(format!("x .version {}", opening.repeat(300_000)).as_bytes());
+        assert!(run.stderr.contains("nothing to check"), "{}", run.log());
     }
 }
 

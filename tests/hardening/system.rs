@@ -179,19 +179,17 @@ fn ctrl_c_leaves_nothing_behind() {
     let folder = folder();
     write(folder.path().join("a.zip"), zip(&[file("large.ptx", large_ptx())]));
     write(folder.path().join("old"), "as it was");
-    // A pipe in the place of an extracted image holds nvscan still, with a member unpacked.
-    let script =
-        "nvscan inspect a.zip --extract out; cd out; image=$(ls); rm $image; mkfifo $image";
-    shell(folder.path(), script).expect_success();
-    let child = Command::new(NVSCAN)
+    let mut child = Command::new(NVSCAN)
         .current_dir(folder.path())
         .env("TMPDIR", folder.path())
-        .args(["inspect", "a.zip", "--extract", "out", "--output", "old"])
+        .args(["a.zip", "-", "--output", "old"])
+        .stdin(Stdio::piped())
         .stderr(Stdio::piped())
         .spawn()
         .unwrap();
-    let out = folder.path().join("out");
-    let _pipe = File::open(out.join(&names(&out)[0])).unwrap();
+    // More than a pipe holds, so nvscan has unpacked the member and now waits for the log's end.
+    let mut log = child.stdin.take().unwrap();
+    std::io::Write::write_all(&mut log, &vec![b'\n'; 1 << 20]).unwrap();
     shell(folder.path(), &format!("kill -INT {}", child.id())).expect_success();
 
     let output = child.wait_with_output().unwrap();
@@ -200,5 +198,5 @@ fn ctrl_c_leaves_nothing_behind() {
         (Some(130), &b"nvscan: error: interrupted\n"[..])
     );
     assert_eq!(fs::read(folder.path().join("old")).unwrap(), b"as it was");
-    assert_eq!(names(folder.path()), ["a.zip", "fill.ptx", "old", "out"]);
+    assert_eq!(names(folder.path()), ["a.zip", "fill.ptx", "old"]);
 }

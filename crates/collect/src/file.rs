@@ -1,11 +1,13 @@
 //! Reads regular files. FIFOs and devices are refused before they are opened.
 
 use std::fs::{File, Metadata};
-use std::io::{self, Read};
+use std::io::{self, BufReader, Read};
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::Path;
 
 use bytes::Bytes;
+
+use crate::package;
 
 /// How much of a file is read to tell what it is.
 pub const HEAD_BYTES: usize = 16 << 10;
@@ -42,11 +44,33 @@ pub fn read(path: &Path) -> io::Result<Bytes> {
 /// A text file, without its byte order mark.
 pub fn read_text(path: &Path) -> io::Result<String> {
     let (file, metadata) = open(path)?;
-    if metadata.len() > MAX_TEXT_BYTES {
-        return Err(io::Error::other("it is past the limit of 1 GiB for a text file"));
-    }
+    check_text_size(metadata.len())?;
     let mut bytes = Vec::new();
     file.take(MAX_TEXT_BYTES).read_to_end(&mut bytes)?;
+    Ok(encoding_rs::UTF_8.decode(&bytes).0.into_owned())
+}
+
+fn check_text_size(size: u64) -> io::Result<()> {
+    match size {
+        ..=MAX_TEXT_BYTES => Ok(()),
+        _ => Err(io::Error::other("it is past the limit of 1 GiB for a text file")),
+    }
+}
+
+/// The text of a log, which may be compressed. `None` if it is no text.
+pub fn read_log(path: &Path) -> io::Result<Option<String>> {
+    let start = package::unpacked(&mut BufReader::new(open(path)?.0), HEAD_BYTES as u64)?;
+    if encoding_rs::Encoding::for_bom(&start).is_none() && start.contains(&0) {
+        return Ok(None);
+    }
+    let (file, metadata) = open(path)?;
+    check_text_size(metadata.len())?;
+    read_piped_log(file).map(Some)
+}
+
+pub fn read_piped_log(pipe: impl Read) -> io::Result<String> {
+    let bytes = package::unpacked(&mut BufReader::new(pipe), MAX_TEXT_BYTES + 1)?;
+    check_text_size(bytes.len() as u64)?;
     Ok(encoding_rs::UTF_8.decode(&bytes).0.into_owned())
 }
 

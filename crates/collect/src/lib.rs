@@ -1,7 +1,9 @@
 //! Turns paths and commands into a [`Scan`]. This is the only crate that reads the scanned
 //! files, and it runs and loads nothing from them.
 
+mod boundary;
 mod build;
+mod entry;
 mod examine;
 mod expansion;
 mod file;
@@ -21,9 +23,10 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use nvscan_model::{Origin, Scan, Skipped, Toolkit, contain_panic};
+use nvscan_model::{Artifact, Format, Origin, Scan, Skipped, Toolkit, contain_panic};
 use rayon::prelude::*;
 
+pub use crate::boundary::{Boundary, repository_of};
 pub use crate::build::programs::on_path;
 pub use crate::examine::examine_ir;
 pub use crate::file::{cause, read_text};
@@ -31,6 +34,9 @@ use crate::harvest::Harvest;
 pub use crate::mapping::shrunken_files;
 use crate::paths::Paths;
 use crate::store::Store;
+
+/// The root that stands for a log on standard input.
+const STDIN: &str = "-";
 
 /// How to scan.
 #[derive(Clone, Copy)]
@@ -52,13 +58,13 @@ impl Default for Options<'_> {
 /// Reads files and trees. No payload is opened yet.
 pub fn scan(roots: &[PathBuf], options: Options) -> Scan {
     let mut scan = Scan { roots: roots.to_vec(), ..Scan::default() };
-    let paths = Paths::new(roots);
+    let paths = Paths::new(roots, Boundary::around(roots.iter().map(PathBuf::as_path)));
     let entries = walk::entries(roots, &paths, options.excludes, &mut scan);
 
     let done = AtomicUsize::new(0);
     let read = |entry: &walk::Entry| {
         let origin = Origin::file(paths.shown(&entry.real));
-        let harvest = (contain_panic(|| read_entry(entry, &origin)).flatten())
+        let harvest = (contain_panic(|| entry::read(entry, &origin, &paths)).flatten())
             .unwrap_or_else(|reason| Harvest::problem(Skipped::new(&origin, reason), true));
         (options.progress)(done.fetch_add(1, Ordering::Relaxed) + 1, entries.len());
         harvest
@@ -70,7 +76,7 @@ pub fn scan(roots: &[PathBuf], options: Options) -> Scan {
     for (entry, harvest) in entries.iter().zip(harvests) {
         match harvest.files.first().filter(|file| file.origin.members.is_empty()) {
             Some(file) => store.insert(&entry.real, file.clone()),
-            None if harvest.is_empty() => others.push(entry),
+            None if harvest.is_empty() && paths.is_open(&entry.real) => others.push(entry),
             None => {}
         }
         harvest.add_to(&mut scan);
@@ -81,37 +87,35 @@ pub fn scan(roots: &[PathBuf], options: Options) -> Scan {
         .map(|entry| Origin::file(paths.shown(&entry.real)))
         .collect();
     package::sort_out_installed(&mut scan);
-    let has_records = build::read(&others, &mut store, options.toolkit, &mut scan);
+    let has_stdin = roots.iter().any(|root| root == Path::new(STDIN));
+    let has_records = build::read(&others, has_stdin, &mut store, options.toolkit, &mut scan);
     outputs::add(&mut store, &mut scan);
     run_paths::follow(&mut store, &mut scan);
 
+    let is_foreign =
+        |file: &&Arc<Artifact>| file.format == Format::Foreign && file.damage.is_empty();
+    let foreign =
+        scan.files.iter().filter(is_foreign).filter(|file| scan.named.contains(&file.origin));
+    scan.errors.extend(
+        foreign.map(|file| Skipped::new(&file.origin, "32-bit and big-endian ELF is not read")),
+    );
     if scan.files.is_empty() && scan.packages.is_empty() && !has_records && scan.errors.is_empty() {
-        let reason =
-            "nothing to check: no ELF file, device code, package or build command was recognised";
-        scan.errors.extend(roots.iter().map(|root| Skipped::new(&Origin::file(root), reason)));
+        scan.errors.extend(
+            roots.iter().map(|root| Skipped::new(&Origin::file(root), entry::NOTHING_TO_CHECK)),
+        );
     }
     scan.files.sort_by(|a, b| a.origin.cmp(&b.origin));
-    scan
+    Scan { quotable: paths.boundary.into_places(), ..scan }
 }
 
-/// An error is the limit that the file as a whole is past.
-fn read_entry(entry: &walk::Entry, origin: &Origin) -> Result<Harvest, String> {
-    match file::read_if(&entry.real, |head| package::is_wanted(origin, head)) {
-        Ok(None) => Ok(Harvest::default()),
-        Ok(Some(bytes)) => {
-            let harvest = package::read(origin, &bytes, entry.real.parent(), entry.is_named);
-            expansion::check(&harvest.files, bytes.len()).map(|()| harvest)
-        }
-        Err(error) => {
-            let problem = Skipped::new(&Origin::file(&entry.path), file::describe(&error));
-            Ok(Harvest::problem(problem, entry.is_named))
-        }
-    }
-}
-
-/// Reads one link command, as typed in the current directory.
+/// Reads one link command, as typed in the current directory. That and its files count as named.
 pub fn link(words: &[String], options: Options) -> Scan {
+    let named = words.iter().filter_map(|word| word.rsplit(['@', '=']).next()).map(Path::new);
+    let paths = Paths::new(
+        &[],
+        Boundary::around(named.skip(1).filter(|path| path.is_file()).chain([Path::new(".")])),
+    );
     let mut scan = Scan::default();
-    build::read_typed(words, &mut Store::new(&Paths::new(&[])), options.toolkit, &mut scan);
-    scan
+    build::read_typed(words, &mut Store::new(&paths), options.toolkit, &mut scan);
+    Scan { quotable: paths.boundary.into_places(), ..scan }
 }

@@ -1,7 +1,5 @@
 //! Adds to a scan what the commands of a named log or build file have built.
 
-use std::path::Path;
-
 use itertools::Itertools;
 use nvscan_model::{Excerpt, Origin, Scan};
 use rustc_hash::FxHashSet;
@@ -12,7 +10,8 @@ use crate::store::Store;
 pub fn add(store: &mut Store, scan: &mut Scan) {
     let named: FxHashSet<_> = scan.named.iter().collect();
     let is_named = |excerpt: &Excerpt| {
-        named.contains(&Origin::file(store.paths.shown_loosely(&excerpt.origin.path)))
+        named.contains(&excerpt.origin)
+            || named.contains(&Origin::file(store.paths.shown_loosely(&excerpt.origin.path)))
     };
     let links = scan.commands.iter().filter(|command| is_named(&command.excerpts[0]));
     let compiles = scan.compiles.iter().filter(|compile| is_named(&compile.excerpt));
@@ -20,6 +19,10 @@ pub fn add(store: &mut Store, scan: &mut Scan) {
         links.map(|link| &*link.output.path).chain(compiles.map(|compile| &*compile.object));
     let built = outputs.filter_map(|path| path.canonicalize().ok());
     let built = built.filter(|real| !store.paths.is_scanned(real)).unique().collect_vec();
-    store.load_missing(built.iter().map(|real| (Path::new(real), Depth::Everything)));
-    scan.files.extend(built.iter().filter_map(|real| store.get(real).cloned()));
+    // The data sections of a file beyond the boundary may hold any text.
+    let paths = store.paths;
+    let depth = |real| if paths.is_open(real) { Depth::Everything } else { Depth::ForLinking };
+    let built = built.iter().map(|real| (real.as_path(), depth(real))).collect_vec();
+    store.load_missing(built.iter().copied());
+    scan.files.extend(built.iter().filter_map(|(real, _)| store.get(real).cloned()));
 }

@@ -6,11 +6,14 @@ use std::path::{Path, PathBuf};
 use nvscan_model::normalize;
 use rustc_hash::FxHashMap;
 
+use crate::Boundary;
+
 /// The scan's roots.
 pub struct Paths {
     /// By its real path, each root's place among them and how the user wrote it.
     roots: FxHashMap<OsString, (usize, PathBuf)>,
     current: Option<PathBuf>,
+    pub boundary: Boundary,
 }
 
 /// `root`, which leads to `real`, in its shortest spelling.
@@ -22,7 +25,7 @@ fn shortened(root: &Path, real: &Path) -> PathBuf {
 }
 
 impl Paths {
-    pub fn new(roots: &[PathBuf]) -> Self {
+    pub fn new(roots: &[PathBuf], boundary: Boundary) -> Self {
         let entry = |(place, root): (usize, &PathBuf)| {
             let real = root.canonicalize().ok()?;
             let written = shortened(root, &real);
@@ -30,7 +33,7 @@ impl Paths {
         };
         // Of two spellings of one root, the first is inserted last, and stays.
         let roots = roots.iter().enumerate().rev().filter_map(entry).collect();
-        Self { roots, current: Path::new(".").canonicalize().ok() }
+        Self { roots, current: Path::new(".").canonicalize().ok(), boundary }
     }
 
     /// The first root that holds `real`: its real path, and how it was written.
@@ -56,6 +59,12 @@ impl Paths {
             Some(existing.canonicalize().ok()?.join(absolute.strip_prefix(existing).ok()?))
         };
         self.shown(&normalize(&absolute.ancestors().skip(1).find_map(resolve).unwrap_or_default()))
+    }
+
+    /// Whether more of the file at `real` may be shown than the names of a binary.
+    pub fn is_open(&self, real: &Path) -> bool {
+        self.boundary.contains(real)
+            || self.is_scanned(real) && real.iter().all(|name| name != ".git")
     }
 
     /// Whether `real` lies in a root.

@@ -17,11 +17,14 @@ pub struct Store<'a> {
     by_real_path: FxHashMap<PathBuf, Arc<Artifact>>,
 }
 
-/// The file at `path`, if it is recognised and within limits.
-fn load(path: &Path, origin: &Origin, depth: Depth) -> Option<Arc<Artifact>> {
-    let bytes = file::read_if(path, recognise::is_candidate).ok()??;
-    let read = || recognise::artifact(origin, &bytes, depth, path.parent());
-    let files = [Arc::new(contain_panic(read).ok()??)];
+/// The file at `real`, if it is recognised and within limits.
+pub fn load(real: &Path, paths: &Paths, depth: Depth) -> Option<Arc<Artifact>> {
+    let (origin, is_open) = (Origin::file(paths.shown(real)), paths.is_open(real));
+    let is_wanted = if is_open { recognise::is_candidate } else { recognise::is_binary };
+    let bytes = file::read_if(real, is_wanted).ok()??;
+    let artifact =
+        contain_panic(|| recognise::artifact(&origin, &bytes, depth, real.parent())).ok()??;
+    let files = [Arc::new(if is_open { artifact } else { recognise::muted(artifact) })];
     expansion::check(&files, bytes.len()).ok().and(files.into_iter().next())
 }
 
@@ -41,9 +44,7 @@ impl<'a> Store<'a> {
     /// Reads those of the files that are new, each as deeply as it is ever asked for.
     pub fn load_missing<'p>(&mut self, files: impl Iterator<Item = (&'p Path, Depth)>) {
         let missing = files.filter(|(real, _)| self.get(real).is_none()).into_grouping_map().max();
-        let read = |(real, depth): (&'p Path, Depth)| {
-            Some((real, load(real, &Origin::file(self.paths.shown(real)), depth)?))
-        };
+        let read = |(real, depth): (&'p Path, Depth)| Some((real, load(real, self.paths, depth)?));
         for (real, artifact) in missing.into_par_iter().filter_map(read).collect::<Vec<_>>() {
             self.insert(real, artifact);
         }

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use itertools::Itertools;
 use nvscan_model::{Origin, Scan, Skipped, normalize};
 
+use crate::STDIN;
 use crate::file::describe;
 use crate::paths::Paths;
 
@@ -26,12 +27,14 @@ pub fn entries(
     excludes: &dyn Fn(&Path) -> bool,
     scan: &mut Scan,
 ) -> Vec<Entry> {
-    let mut walk = Walk { paths, excludes, entries: Vec::new(), skipped: &mut scan.skipped };
-    for root in roots {
+    let mut walk =
+        Walk { paths, excludes, entries: Vec::new(), skipped: &mut scan.skipped, excluded: 0 };
+    for root in roots.iter().filter(|root| *root != Path::new(STDIN)) {
         if let Err(error) = walk.root(root) {
             scan.errors.push(Skipped::new(&Origin::file(root), describe(&error)));
         }
     }
+    scan.excluded = walk.excluded;
     let mut entries = walk.entries;
     entries.sort_unstable_by(|a, b| {
         (a.real.as_os_str(), !a.is_named, &a.path).cmp(&(b.real.as_os_str(), !b.is_named, &b.path))
@@ -48,6 +51,7 @@ struct Walk<'a> {
     excludes: &'a dyn Fn(&Path) -> bool,
     entries: Vec<Entry>,
     skipped: &'a mut Vec<Skipped>,
+    excluded: usize,
 }
 
 impl Walk<'_> {
@@ -75,7 +79,9 @@ impl Walk<'_> {
                 }
             };
             let (kind, path) = (found.file_type(), self.paths.shown(found.path()));
-            if found.file_name() == ".git" || (self.excludes)(&path) {
+            let is_excluded = (self.excludes)(&path);
+            self.excluded += usize::from(is_excluded);
+            if is_excluded || found.file_name() == ".git" {
                 if kind.is_dir() {
                     walk.skip_current_dir();
                 }

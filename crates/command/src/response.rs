@@ -69,8 +69,10 @@ fn options_files(word: &str, next: impl FnOnce() -> Option<String>) -> Option<St
     }
 }
 
+/// The words of a response file; `None` if a quote is not closed.
+///
 /// Unlike a shell, GCC and nvcc know no comments, and let a backslash escape anything anywhere.
-fn split(text: &str) -> Option<Vec<String>> {
+pub fn split(text: &str) -> Option<Vec<String>> {
     let mut words = Vec::new();
     let mut word = None::<String>;
     let mut quote = None;

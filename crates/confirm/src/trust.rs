@@ -15,10 +15,7 @@ impl Trust {
         let real =
             paths.into_iter().filter_map(|path| Path::new(".").join(path).canonicalize().ok());
         let with_repository = real.flat_map(|path| {
-            let repository = path
-                .ancestors()
-                .find(|directory| directory.join(".git").exists())
-                .map(Path::to_owned);
+            let repository = nvscan_collect::repository_of(&path).map(Path::to_owned);
             repository.into_iter().chain([path])
         });
         Self { untrusted: self.untrusted.iter().cloned().chain(with_repository).collect() }

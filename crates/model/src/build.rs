@@ -67,8 +67,10 @@ pub struct LinkInput {
 pub enum Found {
     /// With the path at which the linker finds it.
     File(PathBuf, Arc<Artifact>),
-    /// Not built yet, not on this machine, or not readable as an object.
-    Unknown,
+    /// Not built yet, or not on this machine.
+    Missing,
+    /// It is there, but not readable as an object.
+    Unreadable,
 }
 
 /// A command that compiles one source.
@@ -101,7 +103,7 @@ impl LinkInput {
     pub fn artifact(&self) -> Option<&Artifact> {
         match &self.found {
             Found::File(_, artifact) => Some(artifact),
-            Found::Unknown => None,
+            Found::Missing | Found::Unreadable => None,
         }
     }
 
@@ -111,8 +113,8 @@ impl LinkInput {
             (Found::File(path, _), _) => {
                 path.file_name().unwrap_or_default().to_string_lossy().into_owned()
             }
-            (Found::Unknown, InputName::File(path)) => last_component(path).to_owned(),
-            (Found::Unknown, name) => name.to_string(),
+            (_, InputName::File(path)) => last_component(path).to_owned(),
+            (_, name) => name.to_string(),
         }
     }
 

@@ -17,6 +17,10 @@ use crate::{
 pub struct Scan {
     /// The paths that the user gave.
     pub roots: Vec<PathBuf>,
+    /// The real paths of the files and folders that a report may quote.
+    pub quotable: Vec<PathBuf>,
+    /// How many files and folders `--exclude` has left out.
+    pub excluded: usize,
     /// The files scanned, each once. What a link takes from elsewhere is only in its command.
     pub files: Vec<Arc<Artifact>>,
     /// Libraries outside the scan, to which the run paths of its binaries lead.

@@ -12,12 +12,16 @@ const MAX_KERNELS: usize = 10;
 
 /// The result of `nvscan diff`.
 pub struct Comparison {
-    pub change: Change,
+    /// `None` if a side could not be read.
+    pub change: Option<Change>,
     /// Of the new side, with the findings that are new.
     pub report: Report,
 }
 
 pub fn render(Comparison { change, report }: &Comparison, style: Style) -> String {
+    let Some(change) = change else {
+        return "Not compared: a side could not be read.\n".to_owned();
+    };
     let mut document = Document::new(style);
     let row = |gpu: &GpuChange| {
         [
@@ -87,8 +91,9 @@ pub fn render(Comparison { change, report }: &Comparison, style: Style) -> Strin
             kernels.iter().take(MAX_KERNELS).map(|name| [shortened(name)]),
         );
     }
+    document.findings(report);
     document.text +=
-        &if style == Style::Text { text::findings(report) } else { markdown::findings(report) };
+        &if style == Style::Text { text::caveats(report) } else { markdown::caveats(report) };
 
     let number =
         |is_so: fn(&GpuChange) -> bool| change.gpus.iter().filter(|gpu| is_so(gpu)).count();

@@ -4,6 +4,7 @@ use std::fmt::Write;
 
 use itertools::Itertools;
 
+use crate::Report;
 use crate::escape::{markdown, plain};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -36,6 +37,13 @@ impl Document {
 
     pub fn paragraph(&mut self, text: &str) {
         _ = writeln!(self.text, "{}\n", self.escaped(text));
+    }
+
+    pub fn findings(&mut self, report: &Report) {
+        self.text += &match self.style {
+            Style::Text => crate::text::findings(report),
+            Style::Markdown => crate::markdown::findings(report),
+        };
     }
 
     /// A column whose title starts with `>` is aligned to the right. An empty table is left out.

@@ -1,19 +1,42 @@
 //! Keeps text from being taken for anything else.
 
+/// GitHub's and Azure's runners take these for commands anywhere in a line of their logs.
+const COMMAND_STARTS: [&str; 2] = ["##[", "##vso["];
+
 /// `text` with control and direction-changing characters spelt out, so it stays one inert line.
 pub fn plain(text: &str) -> String {
     let mut safe = String::with_capacity(text.len());
+    push_plain(&mut safe, text);
+    safe
+}
+
+/// Like [`plain`], for the next piece of the line `safe`.
+pub fn push_plain(safe: &mut String, text: &str) {
     for c in text.chars() {
         match c {
             '\t' => safe.push(' '),
-            // GitHub Actions takes `##[` for a command anywhere in a line of its log.
-            '[' if safe.ends_with("##") => safe.push_str("\\["),
+            '[' if COMMAND_STARTS
+                .iter()
+                .any(|start| safe.ends_with(start.trim_end_matches('['))) =>
+            {
+                safe.push_str("\\[")
+            }
+            // GitHub's other commands start a line with `::`.
+            ':' if safe.trim_start() == ":" => safe.push_str("\\:"),
             '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}' => safe.extend(c.escape_default()),
             _ if c.is_control() => safe.extend(c.escape_default()),
             _ => safe.push(c),
         }
     }
-    safe
+}
+
+/// The same JSON value, written so that a log can hold it.
+pub fn json(text: String) -> String {
+    let respell = |text: String, start: &&str| match text.contains(start) {
+        true => text.replace(start, &start.replace('[', "\\u005b")),
+        false => text,
+    };
+    COMMAND_STARTS.iter().fold(text, respell)
 }
 
 /// `text` as inline Markdown that shows exactly it, also in a table.

@@ -4,11 +4,12 @@ use itertools::Itertools;
 use nvscan_inventory::{Contents, GpuSupport, Inventory, Kernel, KernelOrder, ListedIr, Template};
 use nvscan_model::ir::IrModule;
 use nvscan_model::tables::libnvvm::describe_releases;
-use nvscan_model::{Origin, Skipped, Stack};
+use nvscan_model::{Origin, Stack};
 use nvscan_simulate::libnvvm::Acceptance;
 
+use crate::Report;
 use crate::document::{Document, Style, bar, bytes, or_dash};
-use crate::summary::count;
+use crate::summary::{by_reason, count};
 
 const MAX_FILES: usize = 40;
 const KERNELS_PER_TEMPLATE: usize = 3;
@@ -24,9 +25,9 @@ pub struct Inspection<'a> {
     pub top: usize,
     /// With `--extract`, how many images were written.
     pub extracted: Option<usize>,
-    pub skipped: Vec<Skipped>,
-    pub errors: Vec<Skipped>,
-    /// A file that the user named is damaged.
+    /// What could not be read; under `--deep`, with the findings of `corrupt-artifact`.
+    pub report: Report,
+    /// A file that the user named is damaged, or under `--deep` any.
     pub has_damage: bool,
 }
 
@@ -77,16 +78,16 @@ impl Inspection<'_> {
         self.extracted.iter().for_each(|&written| {
             document.paragraph(&format!("Wrote {}.", count(written, "image")))
         });
-        let skipped = self
-            .skipped
+        document.findings(&self.report);
+        let skipped = by_reason(self.report.skipped.iter());
+        let rows = skipped
             .iter()
             .take(MAX_FILES)
-            .map(|skipped| [skipped.origin.to_string(), skipped.reason.clone()]);
-        document.table(
-            &part_of("Skipped", MAX_FILES, self.skipped.len()),
-            ["File", "Reason"],
-            skipped,
-        );
+            .map(|(files, reason)| [files.clone(), (*reason).to_owned()]);
+        document.table(&part_of("Skipped", MAX_FILES, skipped.len()), ["File", "Reason"], rows);
+        self.report
+            .conditions()
+            .for_each(|(label, line)| document.paragraph(&format!("{label}: {line}")));
         document.text
     }
 

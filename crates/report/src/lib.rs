@@ -1,5 +1,6 @@
 //! Writes results, one file per format. Names from scanned files are only ever written as text.
 
+mod configuration;
 pub mod diff;
 mod document;
 mod escape;
@@ -15,6 +16,7 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+pub use configuration::Configuration;
 pub use diff::Comparison;
 pub use document::Style;
 pub use escape::plain;
@@ -33,6 +35,7 @@ pub struct Report {
     pub skipped: Vec<Skipped>,
     /// Why the job could not be done in full.
     pub errors: Vec<Skipped>,
+    pub configuration: Option<Configuration>,
     /// The other names of each file that a finding points to.
     pub paths: HashMap<Arc<Path>, OtherNames>,
 }
@@ -68,6 +71,25 @@ impl Report {
     pub fn review_path(&self, location: &Location) -> String {
         let in_repository = self.names_of(location).and_then(|names| names.in_repository.clone());
         in_repository.unwrap_or_else(|| location.origin.path.display().to_string())
+    }
+}
+
+/// Whether `text` is a report of a scan, in any format.
+pub fn is_report(text: &str) -> bool {
+    match serde_json::from_str::<serde_json::Value>(text) {
+        Ok(json) => {
+            let is_sarif = json["runs"][0]["tool"]["driver"]["name"] == "nvscan";
+            is_sarif
+                || ["version", "findings", "totals", "skipped"]
+                    .iter()
+                    .all(|key| !json[key].is_null())
+        }
+        Err(_) => {
+            let summary = text.lines().last().and_then(|line| Some(line.split_once("Read ")?.1));
+            summary.is_some_and(|rest| {
+                rest.starts_with(|c: char| c.is_ascii_digit()) && rest.contains(" link command")
+            })
+        }
     }
 }
 

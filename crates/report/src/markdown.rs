@@ -2,9 +2,8 @@
 
 use std::fmt::Write;
 
-use itertools::Itertools;
-
 use crate::escape::{markdown, markdown_code, markdown_prose};
+use crate::summary::by_reason;
 use crate::{Report, details, verdict};
 
 /// With these, a report stays under the 1 MiB that a GitHub job summary may have.
@@ -13,22 +12,27 @@ const MAX_LOCATIONS: usize = 5;
 const MAX_SKIPPED: usize = 50;
 
 pub fn render(report: &Report) -> String {
-    let mut text = format!("## nvscan: {}\n\n{}", report.tally(), findings(report));
-    let skipped = report.errors.iter().chain(&report.skipped).collect_vec();
-    if !skipped.is_empty() {
-        _ = writeln!(text, "<details><summary>Not checked: {}</summary>\n", skipped.len());
-        for skipped in skipped.iter().take(MAX_SKIPPED) {
-            _ = writeln!(
-                text,
-                "- {}: {}",
-                markdown_code(&skipped.origin.to_string()),
-                markdown_prose(&skipped.reason)
-            );
+    let (tally, extent) = (report.tally(), markdown(&report.extent()));
+    format!("## nvscan: {tally}\n\n{}{}{extent}\n", findings(report), caveats(report))
+}
+
+/// What was skipped, configured and assumed.
+pub(crate) fn caveats(report: &Report) -> String {
+    let mut text = String::new();
+    let skipped = report.errors.iter().chain(&report.skipped);
+    if let total @ 1.. = skipped.clone().count() {
+        _ = writeln!(text, "<details><summary>Not checked: {total}</summary>\n");
+        for (files, reason) in by_reason(skipped).iter().take(MAX_SKIPPED) {
+            _ = writeln!(text, "- {}: {}", markdown_code(files), markdown_prose(reason));
         }
         text += "\n</details>\n\n";
     }
-    text.extend(report.folded().map(|line| format!("Assumed: {}.\n\n", markdown(&line))));
-    text + &markdown(&report.extent()) + "\n"
+    text.extend(
+        report
+            .conditions()
+            .map(|(label, line)| format!("**{label}:** {}\n\n", markdown_prose(&line))),
+    );
+    text
 }
 
 pub(crate) fn findings(report: &Report) -> String {

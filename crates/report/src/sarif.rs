@@ -44,9 +44,7 @@ pub fn render(report: &Report) -> String {
             .iter()
             .map(|error| notification(error, "error"))
             .chain(report.skipped.iter().map(|skipped| notification(skipped, "note")))
-            .chain(report.folded().map(
-                |line| json!({"level": "note", "message": {"text": format!("assumed: {line}")}}),
-            ));
+            .chain(report.conditions().map(|(label, line)| json!({"level": "note", "message": {"text": inert(&format!("{label}: {line}"))}})));
     crate::json::text(json!({
         "$schema": "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json",
         "version": "2.1.0",
@@ -60,6 +58,7 @@ pub fn render(report: &Report) -> String {
             "columnKind": "unicodeCodePoints",
             "invocations": [{"executionSuccessful": report.errors.is_empty(), "toolExecutionNotifications": notifications.collect_vec()}],
             "results": results.collect_vec(),
+            "properties": {"coverage": report.coverage, "totals": report.totals, "config": report.configuration},
         }],
     }))
 }

@@ -1,7 +1,7 @@
 //! The closing lines of a report.
 
 use itertools::Itertools;
-use nvscan_model::Level;
+use nvscan_model::{Level, Skipped};
 
 use crate::Report;
 
@@ -10,8 +10,28 @@ pub fn count(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }
 
+/// Each reason once, in the order of first use, with its files as "a, b, c and 2 more".
+pub fn by_reason<'a>(skipped: impl Iterator<Item = &'a Skipped>) -> Vec<(String, &'a str)> {
+    const MAX_NAMED: usize = 3;
+    let groups = skipped.enumerate().into_group_map_by(|(_, skipped)| skipped.reason.as_str());
+    let line = |(reason, group): (&'a str, Vec<(usize, &Skipped)>)| {
+        let named = group.iter().take(MAX_NAMED).map(|(_, skipped)| &skipped.origin).join(", ");
+        match group.len().saturating_sub(MAX_NAMED) {
+            0 => (named, reason),
+            more => (format!("{named} and {more} more"), reason),
+        }
+    };
+    groups.into_iter().sorted_by_key(|(_, group)| group[0].0).map(line).collect()
+}
+
 impl Report {
-    /// "2 errors, 1 note", or "No findings".
+    /// The lines that say under what a result holds, each with its label.
+    pub(crate) fn conditions(&self) -> impl Iterator<Item = (&'static str, String)> {
+        let configuration = self.configuration.iter().map(|file| ("configuration", file.line()));
+        configuration.chain(self.folded().map(|line| ("assumed", line)))
+    }
+
+    /// "2 errors, 1 note", "No findings", or "Incomplete scan: 1 error".
     pub(crate) fn tally(&self) -> String {
         let levels = [Level::Error, Level::Warning, Level::Note]
             .map(|level| (self.shown().filter(|finding| finding.level == level).count(), level));
@@ -20,7 +40,12 @@ impl Report {
             .filter(|(number, _)| *number > 0)
             .map(|(number, level)| count(*number, &level.to_string()))
             .join(", ");
-        let found = if found.is_empty() { "No findings".to_owned() } else { found };
+        let found = match (self.errors.is_empty(), found.is_empty()) {
+            (true, true) => "No findings".to_owned(),
+            (true, false) => found,
+            (false, true) => "Incomplete scan: nothing found in the rest".to_owned(),
+            (false, false) => format!("Incomplete scan: {found}"),
+        };
         let asides = [
             (self.findings.len() - self.shown().count(), "assumed harmless"),
             (self.suppressed.len(), "suppressed"),
@@ -33,7 +58,7 @@ impl Report {
     }
 
     /// The assumptions behind the notes that are not shown, each with its number of those.
-    pub(crate) fn folded(&self) -> Option<String> {
+    fn folded(&self) -> Option<String> {
         let assumed = self
             .findings
             .iter()
@@ -72,9 +97,6 @@ impl Report {
                 coverage.payloads_opened,
                 count(coverage.payloads, "payload")
             );
-        }
-        if !self.errors.is_empty() {
-            text += " The scan is incomplete.";
         }
         if coverage.payloads_opened < coverage.payloads {
             text += " --deep checks the rest for damage and stack size.";

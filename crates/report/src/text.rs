@@ -1,6 +1,5 @@
 //! Diagnostics for a terminal, in rustc's style. The caller strips the colours if it must.
 
-use std::fmt::Write;
 use std::ops::Range;
 
 use annotate_snippets::{AnnotationKind, Element, Group, Level as Kind, Origin, Renderer, Snippet};
@@ -8,6 +7,8 @@ use anstream::adapter::strip_str;
 use itertools::Itertools;
 use nvscan_model::{Finding, Level, Location, Span};
 
+use crate::escape::push_plain;
+use crate::summary::{by_reason, count};
 use crate::{Report, details, plain, verdict};
 
 const MAX_LOCATIONS: usize = 6;
@@ -23,20 +24,19 @@ pub fn render(report: &Report) -> String {
 
 /// What was skipped, and the summary.
 pub(crate) fn closing(report: &Report) -> String {
-    let mut text = String::new();
-    for skipped in report.skipped.iter().take(MAX_SKIPPED) {
-        _ = writeln!(
-            text,
-            "skipped: {}",
-            plain(&format!("{}: {}", skipped.origin, skipped.reason))
-        );
-    }
-    if let Some(more @ 1..) = report.skipped.len().checked_sub(MAX_SKIPPED) {
-        _ = writeln!(text, "skipped: {more} more, which --format json lists");
-    }
-    text.extend(report.folded().map(|line| format!("assumed: {line}\n")));
-    _ = writeln!(text, "{}. {}", report.tally(), report.extent());
-    text
+    format!("{}{}. {}\n", caveats(report), report.tally(), report.extent())
+}
+
+/// What was skipped, configured and assumed.
+pub(crate) fn caveats(report: &Report) -> String {
+    let skipped = by_reason(report.skipped.iter());
+    let shown =
+        skipped.iter().take(MAX_SKIPPED).map(|(files, reason)| format!("{files}: {reason}"));
+    let more = skipped.len().saturating_sub(MAX_SKIPPED);
+    let more = (more > 0)
+        .then(|| format!("for {}, which --format json lists", count(more, "more reason")));
+    let lines = shown.chain(more).map(|line| ("skipped", line)).chain(report.conditions());
+    lines.map(|(label, line)| format!("{label}: {}\n", plain(&line))).collect()
 }
 
 /// The findings alone.
@@ -125,11 +125,10 @@ fn condensed(spans: &[&Span]) -> (String, Vec<Range<usize>>) {
     for (&start, &end) in cuts.iter().tuple_windows() {
         let is_marked = spans.iter().any(|span| span.range.contains(&start));
         let piece = &text[start..end];
-        line += &plain(&if text.len() > MAX_LINE_CHARS {
-            shortened(piece, is_marked)
-        } else {
-            piece.to_owned()
-        });
+        match text.len() {
+            ..=MAX_LINE_CHARS => push_plain(&mut line, piece),
+            _ => push_plain(&mut line, &shortened(piece, is_marked)),
+        }
         moved.push(line.len());
     }
     let at = |offset| moved[cuts.partition_point(|&cut| cut < offset).min(cuts.len() - 1)];

@@ -68,7 +68,7 @@ fn link(linker: &str, inputs: &str) -> [String; 4] {
     let named = invocation.host_link.iter().flat_map(|link| &link.inputs);
     let host = named.map(|input| {
         let name = input.name.to_string();
-        let found = file(&name).map_or(Found::Unknown, |file| Found::File(name.into(), file));
+        let found = file(&name).map_or(Found::Missing, |file| Found::File(name.into(), file));
         LinkInput { input: input.clone(), found }
     });
     let command = Command {

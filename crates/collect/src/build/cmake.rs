@@ -75,7 +75,7 @@ impl Targets {
 /// A `link.txt` or `dlink.txt`. The latter stays behind when a target loses its device link.
 pub fn link_script(record: &Record) -> Vec<Recorded> {
     let name = record.path.file_name().unwrap_or_default().display();
-    let makefile = file::read_text(&record.path.with_file_name("build.make"));
+    let makefile = record.boundary.read_text(&record.path.with_file_name("build.make"));
     let is_run = |makefile: &str| makefile.contains(&format!("/{name}"));
     if makefile.is_ok_and(|text| text.contains("cmake_link_script") && !is_run(&text)) {
         return Vec::new();
@@ -87,7 +87,8 @@ pub fn link_script(record: &Record) -> Vec<Recorded> {
 
 /// A `build.make`, which has the compile commands and the custom ones.
 pub fn makefile(record: &Record) -> Vec<Recorded> {
-    let flags = file::read_text(&record.path.with_file_name("flags.make")).unwrap_or_default();
+    let flags =
+        record.boundary.read_text(&record.path.with_file_name("flags.make")).unwrap_or_default();
     let (directory, lines) = (working_directory(record), record.text.lines().collect_vec());
     let steps = |(number, recipe): (usize, String)| {
         Recorded::steps(record.excerpt(number, lines[number - 1]), &recipe, &directory)

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use globset::{Glob, GlobSet};
 use itertools::Itertools;
 use nvscan_command::{Invocation, Linker, Tool, response};
-use nvscan_model::{Command, Compile, Excerpt, Links, Origin, Skipped};
+use nvscan_model::{Command, Compile, Excerpt, Links, Origin, Skipped, tables};
 
 use super::records::Recorded;
 use crate::file;
@@ -26,6 +26,9 @@ pub fn parse(recorded: Recorded, paths: &Paths) -> Result<Option<Command>, Skipp
         _ => {
             let path = directory.join(name);
             let text = file::read_text(&path).ok()?;
+            if paths.boundary.is_left_by(&path) {
+                return names_only_inputs(&text, &directory).then_some(text);
+            }
             let origin = Origin::file(paths.shown_loosely(&path));
             excerpts.push(Excerpt { origin, first_line: 1, text: text.as_str().into() });
             Some(text)
@@ -54,6 +57,35 @@ pub fn parse(recorded: Recorded, paths: &Paths) -> Result<Option<Command>, Skipp
         toolkit: None,
         libnvvm: None,
     }))
+}
+
+/// Whether a response file has nothing but files that exist, known libraries and options without
+/// a value of their own. Only then can it decide a link, and yet give away nothing.
+fn names_only_inputs(text: &str, directory: &Path) -> bool {
+    const PLAIN: [&str; 9] = [
+        "-Wl,--start-group",
+        "-Wl,--end-group",
+        "-Wl,--whole-archive",
+        "-Wl,--no-whole-archive",
+        "-Wl,--as-needed",
+        "-Wl,--no-as-needed",
+        "-Wl,-Bstatic",
+        "-Wl,-Bdynamic",
+        "-pthread",
+    ];
+    let is_harmless = |word: &String| match word.strip_prefix("-l") {
+        Some(name) => {
+            let is_known = tables::is_system_library(word)
+                || tables::library_of_file(&format!("lib{name}.a")).is_some();
+            is_known && !name.contains(['.', '-'])
+        }
+        None => {
+            let path =
+                ["-L", "-I", "-Wl,-rpath,"].iter().find_map(|option| word.strip_prefix(option));
+            PLAIN.contains(&&**word) || directory.join(path.unwrap_or(word)).exists()
+        }
+    };
+    response::split(text).is_some_and(|words| words.iter().all(is_harmless))
 }
 
 /// Expands `*.o` as the shell did, when the command's own output was not there yet.

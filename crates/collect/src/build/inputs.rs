@@ -68,9 +68,11 @@ impl Located {
     pub fn into_links(self, store: &Store, as_needed_by_default: bool) -> Links {
         let link_input = |(mut input, place): (Input, Option<Place>)| {
             input.as_needed.get_or_insert(as_needed_by_default);
-            let read =
-                |place: Place| Some(Found::File(place.path, store.get(&place.real)?.clone()));
-            LinkInput { input, found: place.and_then(read).unwrap_or(Found::Unknown) }
+            let read = |place: Place| match store.get(&place.real) {
+                Some(file) => Found::File(place.path, file.clone()),
+                None => Found::Unreadable,
+            };
+            LinkInput { input, found: place.map_or(Found::Missing, read) }
         };
         Links {
             host: self.host.into_iter().map(link_input).collect(),
@@ -176,6 +178,7 @@ impl<'a> HostSearch<'a> {
         }
         // Groups on the command line count up from 1, so this cannot meet them.
         let own_group = usize::MAX - self.script_inputs;
+        let may_quote = self.store.paths.boundary.contains(&script.real);
         for inner in named {
             let inner = Input {
                 name: self.name_in_script(inner.name, &script.path),
@@ -183,7 +186,13 @@ impl<'a> HostSearch<'a> {
                 as_needed: inner.as_needed.then_some(true).or(input.as_needed),
                 ..input
             };
-            self.add(inner, depth + 1)?;
+            // A name that leads to no file is mere text, so the script's own stands for it.
+            match self.find(&inner) {
+                None if !may_quote => {
+                    self.found.push((input.clone(), Place::at(script.path.clone())))
+                }
+                _ => self.add(inner, depth + 1)?,
+            }
         }
         Ok(())
     }

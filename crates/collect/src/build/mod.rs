@@ -11,29 +11,38 @@ mod needs;
 pub mod programs;
 mod records;
 
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use itertools::Itertools;
-use nvscan_model::{Command, Origin, Scan, Skipped, Toolkit, contain_panic};
+use nvscan_model::{Command, Origin, Scan, Skipped, Tool, Toolkit, contain_panic};
 use rayon::prelude::*;
 
 use self::cmake::Targets;
 use self::inputs::Located;
 use self::programs::Programs;
+pub use self::records::is_record;
 use self::records::{Problem, Recorded};
+use crate::entry;
 use crate::store::Store;
 use crate::walk::Entry;
 
-/// Adds the commands and build trees that `entries` record. Returns whether there were any.
+const STDIN_NAME: &str = "<stdin>";
+
+/// Adds the commands and build trees that `entries` and standard input record. Returns whether
+/// there were any.
 pub fn read(
     entries: &[&Entry],
+    has_stdin: bool,
     store: &mut Store,
     chosen: Option<&Arc<Toolkit>>,
     scan: &mut Scan,
 ) -> bool {
     let mut programs = Programs::new(chosen);
     let mut targets = Targets::default();
-    for entry in entries.iter().filter(|entry| entry.path.ends_with("CMakeCache.txt")) {
+    let boundary = &store.paths.boundary;
+    let is_cache = |entry: &Entry| entry.path.ends_with("CMakeCache.txt");
+    for entry in entries.iter().filter(|entry| is_cache(entry) && boundary.contains(&entry.real)) {
         if let Some(cache) = cmake::Cache::read(&store.paths.shown(&entry.real)) {
             targets.add(&cache);
             scan.trees.push(cache.tree(&mut programs));
@@ -44,11 +53,33 @@ pub fn read(
     let is_current = |entry: &Entry| {
         !targets.is_stale(&entry.path) && !scan.is_probe(&Origin::file(&entry.path))
     };
-    let current = entries.par_iter().filter(|entry| entry.is_named || is_current(entry));
+    let current = entries
+        .par_iter()
+        .filter(|entry| !is_cache(entry) && (entry.is_named || is_current(entry)));
+    let read = |entry: &&Entry| {
+        let named = entry.is_named.then(|| entry.path.clone());
+        (named, guarded(&entry.path, || records::read(entry, boundary)))
+    };
+    let mut results: Vec<_> = current.map(read).collect();
+    if has_stdin {
+        let path = Path::new(STDIN_NAME);
+        scan.named.push(Origin::file(path));
+        results
+            .push((Some(path.to_owned()), guarded(path, || records::read_piped(path, boundary))));
+    }
     let mut recorded = Vec::new();
-    for result in current.map(|entry| read_record(entry)).collect::<Vec<_>>() {
+    for (named, result) in results {
         match result {
-            Ok(commands) => recorded.extend(commands),
+            Ok(commands) => {
+                let runs_a_tool =
+                    || commands.iter().any(|command| Tool::find(&command.words).is_some());
+                let is_idle = |path: &PathBuf| !is_record(path) && !runs_a_tool();
+                named
+                    .filter(is_idle)
+                    .into_iter()
+                    .for_each(|path| entry::unused(&path).add_to(scan));
+                recorded.extend(commands);
+            }
             Err(problem) if problem.stops_job => scan.errors.push(problem.skipped),
             Err(problem) => scan.skipped.push(problem.skipped),
         }
@@ -56,9 +87,12 @@ pub fn read(
     add(recorded, store, &mut programs, scan) > 0 || !scan.trees.is_empty()
 }
 
-fn read_record(entry: &Entry) -> Result<Vec<Recorded>, Problem> {
-    contain_panic(|| records::read(entry)).map_err(|reason| Problem {
-        skipped: Skipped::new(&Origin::file(&entry.path), reason),
+fn guarded(
+    path: &Path,
+    read: impl FnOnce() -> Result<Vec<Recorded>, Problem>,
+) -> Result<Vec<Recorded>, Problem> {
+    contain_panic(read).map_err(|reason| Problem {
+        skipped: Skipped::new(&Origin::file(path), reason),
         stops_job: true,
     })?
 }

@@ -18,7 +18,7 @@ pub fn unfound(command: &Command) -> Vec<Unfound> {
     let Some(link) = &command.invocation.host_link else { return Vec::new() };
     let shared = command.inputs.host.iter().filter_map(|input| match &input.found {
         Found::File(path, file) => Some((&**path, file.linked()?)),
-        Found::Unknown => None,
+        Found::Missing | Found::Unreadable => None,
     });
     let shared = shared.collect_vec();
     let is_on_line = |name: &str| {

@@ -9,13 +9,15 @@ use nvscan_model::{Excerpt, Origin, Skipped};
 use serde_json::value::RawValue;
 
 use super::{cmake, log};
-use crate::file;
+use crate::boundary::BEYOND;
 use crate::walk::Entry;
+use crate::{Boundary, file};
 
 /// A file that records commands.
 pub struct Record<'a> {
     pub path: &'a Path,
     pub text: String,
+    pub boundary: &'a Boundary,
     is_named: bool,
 }
 
@@ -39,27 +41,49 @@ pub struct Problem {
 
 type Commands = Result<Vec<Recorded>, Problem>;
 
-/// The commands in `entry`. Any text file that the user names may be a log.
-pub fn read(entry: &Entry) -> Commands {
-    let Entry { path, is_named, .. } = entry;
-    let name = path.file_name().and_then(|name| name.to_str()).unwrap_or_default();
-    let reader: fn(&Record) -> Commands = match name {
+/// The reader for a file that build tools give that name.
+fn reader_for(path: &Path, is_named: bool) -> Option<fn(&Record) -> Commands> {
+    Some(match path.file_name()?.to_str()? {
         "link.txt" | "dlink.txt" => |record| Ok(cmake::link_script(record)),
         "build.make" => |record| Ok(cmake::makefile(record)),
         "compile_commands.json" => compilation_database,
-        _ if name.ends_with(".ninja") && (name.starts_with("build") || *is_named) => ninja_manifest,
-        _ if *is_named && is_text(path) => |record| Ok(log::commands(record)),
-        _ => return Ok(Vec::new()),
-    };
-    let mut record = Record { path, text: String::new(), is_named: *is_named };
-    record.text = file::read_text(path).map_err(|error| record.problem(file::describe(&error)))?;
-    reader(&record)
+        name if name.ends_with(".ninja") && (name.starts_with("build") || is_named) => {
+            ninja_manifest
+        }
+        _ => return None,
+    })
 }
 
-fn is_text(path: &Path) -> bool {
-    let has_bom = |head: &[u8]| encoding_rs::Encoding::for_bom(head).is_some();
-    file::read_if(path, |head| has_bom(head) || !head.contains(&0))
-        .is_ok_and(|bytes| bytes.is_some())
+pub fn is_record(path: &Path) -> bool {
+    reader_for(path, false).is_some()
+}
+
+/// The commands in `entry`. Any text file that the user names may be a log.
+pub fn read(entry: &Entry, boundary: &Boundary) -> Commands {
+    let Entry { path, real, is_named } = entry;
+    let record = Record { path, text: String::new(), boundary, is_named: *is_named };
+    let unreadable = |error| record.problem(file::describe(&error));
+    match reader_for(path, *is_named) {
+        None if !is_named => Ok(Vec::new()),
+        _ if !boundary.contains(real) => {
+            Err(record.problem(format!("a link leads to it, and {BEYOND}; name its real path")))
+        }
+        Some(reader) => {
+            reader(&Record { text: file::read_text(real).map_err(unreadable)?, ..record })
+        }
+        None => {
+            let text = file::read_log(real).map_err(unreadable)?.unwrap_or_default();
+            Ok(log::commands(&Record { text, ..record }))
+        }
+    }
+}
+
+/// The commands of a log on standard input.
+pub fn read_piped(path: &Path, boundary: &Boundary) -> Commands {
+    let record = Record { path, text: String::new(), boundary, is_named: true };
+    let text = file::read_piped_log(std::io::stdin())
+        .map_err(|error| record.problem(file::describe(&error)))?;
+    Ok(log::commands(&Record { text, ..record }))
 }
 
 impl Record<'_> {
@@ -115,11 +139,21 @@ fn ninja_manifest(record: &Record) -> Commands {
         Some(name) => Origin::file(directory.join(name)),
         None => Origin::file(record.path),
     };
-    let problem = |error: ninja::Error| Problem {
-        stops_job: record.is_named || !matches!(error.problem, ninja::Problem::Unreadable(_)),
-        skipped: Skipped::new(&origin_of(&error.file), error),
+    let problem = |error: ninja::Error| {
+        let included =
+            if let ninja::Problem::Unreadable(name) = &error.problem { Some(name) } else { None };
+        let reason = match included {
+            Some(name) if record.boundary.is_left_by(&directory.join(name)) => {
+                format!("{error}: {BEYOND}")
+            }
+            _ => error.to_string(),
+        };
+        Problem {
+            stops_job: record.is_named || included.is_none(),
+            skipped: Skipped::new(&origin_of(&error.file), reason),
+        }
     };
-    let read = |name: &str| file::read_text(&directory.join(name)).ok();
+    let read = |name: &str| record.boundary.read_text(&directory.join(name)).ok();
     let mut commands = Vec::new();
     for edge in ninja::edges(&record.text, read).map_err(problem)? {
         let (origin, text) = (origin_of(&edge.file), edge.statement.into());

@@ -8,6 +8,7 @@ mod spill;
 mod unpack;
 mod wrapping;
 
+use std::io::{self, BufRead, Read};
 use std::path::Path;
 
 use bytes::Bytes;
@@ -15,13 +16,42 @@ use nvscan_model::{Origin, Package, Scan};
 
 use self::limits::Allowance;
 use self::unpack::Unpacker;
-use self::wrapping::Wrapping;
+use self::wrapping::{Compression, Wrapping};
+use crate::entry;
+use crate::file::HEAD_BYTES;
 use crate::harvest::Harvest;
 use crate::recognise::{self, Depth};
 
 /// Whether the file at `origin`, which starts with `head`, is worth reading.
 pub fn is_wanted(origin: &Origin, head: &[u8]) -> bool {
     Wrapping::of(head).is_some() || recognise::is_candidate(head) || metadata::is_metadata(origin)
+}
+
+/// Whether a file that starts with `head` holds other files.
+pub fn is_archive(head: &[u8]) -> bool {
+    let is_tar = |compression: Compression| {
+        let (mut start, mut rest) = (Vec::new(), head);
+        // The head of a stream may end before a block does, which proves no text either.
+        let read =
+            compression.decoder(&mut rest).and_then(|it| it.take(1024).read_to_end(&mut start));
+        read.is_err() || Wrapping::of(&start).is_some()
+    };
+    match Wrapping::of(head) {
+        Some(Wrapping::Compressed(compression)) => is_tar(compression),
+        other => other.is_some(),
+    }
+}
+
+/// What `reader` holds, or unpacks to if it is compressed, up to `limit` bytes.
+pub fn unpacked(reader: &mut dyn BufRead, limit: u64) -> io::Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    match Wrapping::of(reader.fill_buf()?) {
+        Some(Wrapping::Compressed(compression)) => {
+            compression.decoder(reader)?.take(limit).read_to_end(&mut bytes)
+        }
+        _ => reader.take(limit).read_to_end(&mut bytes),
+    }?;
+    Ok(bytes)
 }
 
 /// Reads a file on disk, in `directory`.
@@ -50,7 +80,8 @@ pub fn read(origin: &Origin, bytes: &Bytes, directory: Option<&Path>, is_named: 
 fn plain(origin: &Origin, bytes: &Bytes, directory: Option<&Path>) -> Harvest {
     match recognise::artifact(origin, bytes, Depth::Everything, directory) {
         Some(artifact) => Harvest::of(artifact),
-        None => metadata::read(origin, bytes),
+        None if metadata::is_metadata(origin) => metadata::read(origin, bytes),
+        None => entry::of_false_claim(origin, &bytes[..bytes.len().min(HEAD_BYTES)], false),
     }
 }
 

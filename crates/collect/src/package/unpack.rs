@@ -2,7 +2,7 @@
 
 use std::cell::Cell;
 use std::cmp::Reverse;
-use std::io::{Cursor, Read};
+use std::io::{self, Cursor, Read};
 use std::path::Path;
 
 use bytes::Bytes;
@@ -15,11 +15,18 @@ use super::limits::{self, Allowance, MAX_NAME_BYTES, MAX_TAR_HEADER_BYTES};
 use super::readers::{Member, Metered, Rationed};
 use super::spill;
 use super::wrapping::Wrapping;
+use crate::entry;
 use crate::file::HEAD_BYTES;
 use crate::harvest::Harvest;
 
 type Outcome = Result<(), Failure>;
 type Zip<'a> = zip::ZipArchive<Cursor<&'a [u8]>>;
+
+/// How much of a stream was of interest.
+enum Extent {
+    Start,
+    All,
+}
 
 /// Unpacks one layer of a file.
 pub struct Unpacker<'a> {
@@ -46,13 +53,17 @@ impl Unpacker<'_> {
             }
             Wrapping::Tar => self.tar(origin, reader),
             Wrapping::Compressed(compression) => {
-                self.content(origin, &mut Metered(compression.decoder(reader)?, self.allowance))
+                let mut content = Metered(compression.decoder(reader)?, self.allowance);
+                match self.content(origin, &mut content)? {
+                    Extent::All => verify_end(&mut content),
+                    Extent::Start => Ok(()),
+                }
             }
         }
     }
 
     /// Reads whatever `reader` holds, as far as it is of interest.
-    fn content(&mut self, origin: &Origin, reader: &mut dyn Read) -> Outcome {
+    fn content(&mut self, origin: &Origin, reader: &mut dyn Read) -> Result<Extent, Failure> {
         let mut head = Vec::with_capacity(HEAD_BYTES);
         reader.take(HEAD_BYTES as u64).read_to_end(&mut head)?;
         if let Some(wrapping) = Wrapping::of(&head) {
@@ -62,8 +73,17 @@ impl Unpacker<'_> {
             inner.stream(wrapping, origin, &mut Cursor::new(head).chain(reader))?;
         } else if super::is_wanted(origin, &head) {
             self.harvest.absorb(super::plain(origin, &spill::collect(head, reader)?, None));
+        } else {
+            let claim = entry::of_false_claim(origin, &head, false);
+            if claim.files.is_empty() {
+                self.harvest.absorb(claim);
+                return Ok(Extent::Start);
+            }
+            // Only the checksum tells whether the member or the archive is at fault.
+            io::copy(reader, &mut io::sink())?;
+            self.harvest.absorb(claim);
         }
-        Ok(())
+        Ok(Extent::All)
     }
 
     /// Reads a member. If it is a damaged archive itself, the other members still count.
@@ -194,6 +214,15 @@ impl Unpacker<'_> {
             next_header += HEADER_BYTES + size.next_multiple_of(2);
         }
         Ok(())
+    }
+}
+
+/// A tar ends before its stream does, whose checksum comes last.
+fn verify_end(rest: &mut dyn Read) -> Outcome {
+    match io::copy(rest, &mut io::sink()) {
+        // gzip itself accepts padding after its stream.
+        Err(error) if error.to_string() != "invalid gzip header" => Err(error.into()),
+        _ => Ok(()),
     }
 }
 

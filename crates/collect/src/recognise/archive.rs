@@ -9,7 +9,7 @@ use nvscan_model::{Artifact, Format, Index, Origin};
 use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 
-use super::{Depth, Kind, single};
+use super::{Depth, Kind, is_binary, muted, single};
 use crate::file;
 
 pub fn read(origin: &Origin, bytes: &Bytes, depth: Depth, directory: Option<&Path>) -> Artifact {
@@ -22,11 +22,15 @@ pub fn read(origin: &Origin, bytes: &Bytes, depth: Depth, directory: Option<&Pat
     });
     let read_member = |Member { name, data }| {
         let origin = origin.child(&*name);
-        let on_disk = || file::read(&directory?.join(&*name)).ok();
-        match data.map(|data| bytes.slice_ref(data)).or_else(on_disk) {
-            Some(data) => single(Kind::of(&data)?, &origin, &data, depth),
-            // A thin archive's member that is gone could have defined anything.
-            None => Some(Artifact::new(origin, Format::Foreign, Bytes::new())),
+        let read = |data: Bytes| single(Kind::of(&data)?, &origin, &data, depth);
+        // A thin archive can name any file, and one that is gone could have defined anything.
+        let on_disk = || file::read_if(&directory?.join(&*name), is_binary).ok()?;
+        match data {
+            Some(data) => read(bytes.slice_ref(data)),
+            None => Some(on_disk().and_then(read).map_or_else(
+                || Artifact::new(origin.clone(), Format::Foreign, Bytes::new()),
+                muted,
+            )),
         }
     };
     Artifact {

@@ -43,9 +43,9 @@ impl Kind {
     }
 
     fn of_text(head: &[u8]) -> Option<Self> {
-        // The first way is the faster.
-        let text = str::from_utf8(head)
-            .unwrap_or_else(|_| head.utf8_chunks().next().map_or("", |chunk| chunk.valid()));
+        // A comment may be in any encoding. Binary data is turned away before that costs anything.
+        let text =
+            &*String::from_utf8_lossy(&head[..memchr::memchr(0, head).unwrap_or(head.len())]);
         // The head may end within a character, and within the four tokens of a PTX header.
         let may_go_on = || text.len() + 4 > HEAD_BYTES && Lexer::new(text).nth(3).is_none();
         if nvscan_ptx::is_ptx(text) || may_go_on() {

@@ -4,12 +4,14 @@
 //! there is a failed parse damage; anywhere else it is a chance match.
 
 mod archive;
+mod claim;
 mod embedded;
 mod host;
 mod ir;
 mod kind;
 
 use std::path::Path;
+use std::sync::Arc;
 
 use bytes::Bytes;
 use nvscan_elf::{Cubin, Elf};
@@ -17,6 +19,7 @@ use nvscan_model::read::images;
 use nvscan_model::{Artifact, Format, Image, Origin, Placement, Stored};
 use nvscan_nvvm::OpaqueHeader;
 
+pub use self::claim::{FalseClaim, false_claim, is_linker_script};
 use self::kind::Kind;
 
 /// The largest C or C++ file that is searched for PTX: 1 GiB.
@@ -36,6 +39,25 @@ pub enum Depth {
 /// Whether a file that starts with `head` is worth reading.
 pub fn is_candidate(head: &[u8]) -> bool {
     Kind::of(head).is_some()
+}
+
+/// Whether it is something that a linker or a loader takes, and so has names but no text.
+pub fn is_binary(head: &[u8]) -> bool {
+    matches!(
+        Kind::of(head),
+        Some(Kind::Elf | Kind::Archive | Kind::Cubin | Kind::Fatbin | Kind::ForeignElf)
+    )
+}
+
+/// `artifact` without what its parse errors say, for a file that may not be quoted.
+pub fn muted(mut artifact: Artifact) -> Artifact {
+    artifact.damage.fill("name it to see how".to_owned());
+    artifact.members = (artifact.members.into_iter())
+        .map(|member| {
+            Arc::try_unwrap(member).map_or_else(|shared| shared, |own| Arc::new(muted(own)))
+        })
+        .collect();
+    artifact
 }
 
 /// Reads a file. `directory` is where a thin archive's members are.

@@ -12,7 +12,7 @@ use nvscan_model::{Artifact, Compile, Finding, Location, Origin, Scan, Span, nor
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
-use crate::file;
+use crate::{Boundary, repository_of};
 
 /// How many locations of a finding are mapped.
 const MAX_LOCATIONS: usize = 8;
@@ -28,9 +28,7 @@ struct Position {
 /// directory if it holds the sources, else that of the sources.
 pub fn repository(scan: &Scan) -> PathBuf {
     let current = std::env::current_dir().unwrap_or_default();
-    let root_of = |path: &Path| {
-        path.ancestors().find(|directory| directory.join(".git").exists()).map(Path::to_owned)
-    };
+    let root_of = |path: &Path| repository_of(path).map(Path::to_owned);
     let of_trees = scan.trees.iter().filter_map(|tree| tree.source.as_ref()?.canonicalize().ok());
     let of_compiles = scan.compiles.iter().take(1).filter_map(|compile| {
         compile.directory.join(&compile.source).parent()?.canonicalize().ok()
@@ -52,7 +50,7 @@ pub fn locate(findings: &mut [Finding], scan: &Scan, repository: &Path) {
     let artifacts =
         scan.artifacts_and_inputs().map(|artifact| (&artifact.origin, artifact)).collect();
     let compiles = scan.compiles.iter().rev().map(|compile| (&*compile.object, compile)).collect();
-    let sources = Sources { scan, repository, artifacts, compiles };
+    let sources = Sources { scan, repository, boundary: Boundary::of(scan), artifacts, compiles };
     findings.par_iter_mut().for_each(|finding| {
         let explain = |location: &Location| {
             let symbol = location.symbol.clone();
@@ -73,11 +71,13 @@ pub fn locate(findings: &mut [Finding], scan: &Scan, repository: &Path) {
             (!is_own, !location.is_source, is_aside, location.span.is_none())
         });
     });
+    sources.boundary.withhold(findings);
 }
 
 struct Sources<'a> {
     scan: &'a Scan,
     repository: &'a Path,
+    boundary: Boundary,
     artifacts: FxHashMap<&'a Origin, &'a Artifact>,
     /// By their objects.
     compiles: FxHashMap<&'a Path, &'a Compile>,
@@ -208,12 +208,9 @@ impl Sources<'_> {
         }) && file.is_file()
     }
 
-    /// A scanned file can name any path, so only the project's own files are ever read.
     fn read(&self, file: &Path) -> Option<String> {
-        file.canonicalize()
-            .ok()
-            .filter(|real| self.is_own(real))
-            .and_then(|real| file::read_text(&real).ok())
+        let real = file.canonicalize().ok().filter(|real| self.is_own(real))?;
+        self.boundary.read_text(&real).ok()
     }
 
     fn location(&self, position: Position, marked: &str, label: Option<String>) -> Location {

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use nvscan_model::{Command, InputName, Lto, Targets, Tool, tables};
+use nvscan_model::{Command, Found, InputName, Lto, Targets, Tool, tables};
 
 use super::absolute;
 use crate::trust::Trust;
@@ -119,6 +119,10 @@ pub fn check_inputs(command: &Command) -> Result<(), String> {
     for input in command.inputs.host.iter().chain(&command.inputs.device) {
         let is_file = matches!(input.input.name, InputName::File(_) | InputName::Source(_));
         let Some(file) = input.artifact() else {
+            // A linker would take it for a script, and print the line at which that fails.
+            if matches!(input.found, Found::Unreadable) {
+                return Err(format!("{} is not an object or a library", input.label()));
+            }
             if is_file && !tables::is_system_library(&input.label()) {
                 return Err(format!("{} is not built; build it, and confirm again", input.label()));
             }

@@ -6,7 +6,7 @@ use nvscan_simulate::libnvvm::Acceptance;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::Place;
+use super::{Finding, Place};
 use crate::Inspection;
 use crate::inspect::{kernels_of, stack_bytes};
 
@@ -17,6 +17,8 @@ pub struct Inspect<'a> {
     gpus: &'a [GpuSupport],
     files: Vec<File<'a>>,
     ir: Vec<IrModule<'a>>,
+    /// With --deep, the damage
+    findings: Vec<Finding<'a>>,
     /// With --extract, how many images were written
     extracted: Option<usize>,
     /// With --kernels
@@ -36,6 +38,7 @@ impl<'a> Inspect<'a> {
                 .map(|(origin, contents)| File { place: Place::from(*origin), contents })
                 .collect(),
             ir: inventory.modules.iter().map(IrModule::of).collect(),
+            findings: Finding::all_of(&inspection.report),
             extracted: inspection.extracted,
             kernels: templates.map(|templates| templates.flat_map(KernelRow::all_of).collect()),
         }

@@ -11,7 +11,7 @@ use serde::Serialize;
 
 use self::finding::{Finding, Suppressed};
 use self::inspect::Inspect;
-use crate::{Comparison, Inspection, Report};
+use crate::{Comparison, Configuration, Inspection, Report, escape};
 
 /// The version of every JSON document that nvscan prints.
 pub const VERSION: u32 = 1;
@@ -25,6 +25,7 @@ struct Document<'a> {
     #[serde(flatten)]
     body: Body<'a>,
     totals: Totals,
+    config: Option<&'a Configuration>,
     /// What was not checked, and why
     skipped: Vec<Gap<'a>>,
     /// Why the exit status is 2
@@ -43,7 +44,8 @@ enum Body<'a> {
     Inspect(Inspect<'a>),
     /// `nvscan diff`, with the findings that are new
     Diff {
-        change: &'a Change,
+        /// Null if a side could not be read
+        change: Option<&'a Change>,
         findings: Vec<Finding<'a>>,
     },
 }
@@ -75,17 +77,16 @@ pub fn scan(report: &Report) -> String {
         suppressed: Suppressed::all_of(report),
         coverage: report.coverage,
     };
-    render(body, report.totals, &report.skipped, &report.errors)
+    render(body, report)
 }
 
 pub fn inspection(inspection: &Inspection) -> String {
-    let (body, totals) = (Body::Inspect(Inspect::of(inspection)), inspection.inventory.all.totals);
-    render(body, totals, &inspection.skipped, &inspection.errors)
+    render(Body::Inspect(Inspect::of(inspection)), &inspection.report)
 }
 
 pub fn comparison(Comparison { change, report }: &Comparison) -> String {
-    let body = Body::Diff { change, findings: Finding::all_of(report) };
-    render(body, report.totals, &report.skipped, &report.errors)
+    let body = Body::Diff { change: change.as_ref(), findings: Finding::all_of(report) };
+    render(body, report)
 }
 
 /// The JSON schema of all three.
@@ -94,15 +95,23 @@ pub fn schema() -> String {
     text(generator.into_root_schema_for::<Document>())
 }
 
-fn render(body: Body, totals: Totals, skipped: &[Skipped], errors: &[Skipped]) -> String {
+fn render(body: Body, report: &Report) -> String {
     fn gaps(list: &[Skipped]) -> Vec<Gap<'_>> {
         list.iter()
             .map(|gap| Gap { place: Place::from(&gap.origin), reason: &gap.reason })
             .collect()
     }
-    text(Document { version: VERSION, body, totals, skipped: gaps(skipped), errors: gaps(errors) })
+    text(Document {
+        version: VERSION,
+        body,
+        totals: report.totals,
+        config: report.configuration.as_ref(),
+        skipped: gaps(&report.skipped),
+        errors: gaps(&report.errors),
+    })
 }
 
-pub(crate) fn text(value: impl Serialize) -> String {
-    serde_json::to_string_pretty(&value).expect("every key is a string") + "\n"
+/// Any value, as nvscan writes JSON.
+pub fn text(value: impl Serialize) -> String {
+    escape::json(serde_json::to_string_pretty(&value).expect("every key is a string") + "\n")
 }

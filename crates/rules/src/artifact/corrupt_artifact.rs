@@ -26,7 +26,8 @@ running patchelf, and avoid patchelf 0.18.0.",
     reports: "\
 An error, for an ELF or PE file, archive, fatbin, cubin, PTX module or bitcode file whose
 structure does not hold together; for a loadable segment that is not aligned; and for a library
-renamed in `DT_NEEDED` but not in the version requirements.
+renamed in `DT_NEEDED` but not in the version requirements. Also for a file that is empty, or is
+[not what its extension claims](../safety.md#what-it-never-passes-over).
 
 A format is claimed only at the start of a file or member, or in a fatbin section. A magic number
 anywhere else proves nothing. Damage inside a payload is found only if the payload is opened:

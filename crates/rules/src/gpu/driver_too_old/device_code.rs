@@ -39,6 +39,12 @@ pub fn findings<'a>(
     }
 
     let finding = |(assumption, mut demands): (Guess, Vec<(Arch, Demand<'a>)>)| {
+        let batches = demands
+            .iter()
+            .map(|(_, demand)| demand.batch)
+            .unique_by(|batch| std::ptr::from_ref(*batch));
+        let (too_new, all) =
+            (batches.map(|batch| batch.parts.len()).sum::<usize>(), product.parts().count());
         // On each GPU, the most demanding counts.
         demands.sort_by_key(|(gpu, demand)| (*gpu, std::cmp::Reverse(demand.choice.floor)));
         demands.dedup_by_key(|(gpu, _)| *gpu);
@@ -51,6 +57,9 @@ pub fn findings<'a>(
         };
         demands.retain(|(_, demand)| demand.choice.floor == floor);
         let mut finding = describe(context, product, &demands, driver).assuming(assumption);
+        finding
+            .message
+            .extend((too_new < all).then(|| format!(" ({too_new} of its {all} fatbins)")));
         finding.identity.extend(assumption.iter().flat_map(|assumption| [" ", assumption.id]));
         Some((product.file, floor, finding))
     };
