@@ -137,11 +137,15 @@ fn a_finding_names_each_layer() {
 #[test]
 fn the_loader_follows_symlinks_inside_a_package() {
     // The runtime is too old for the extension, which shows only if the link is followed.
+    // Its soname must not lead to it either.
+    let mut runtime = fixture("missing-runtime-symbol/built/old/nvidia/libcudart.so.12");
+    let soname = runtime.windows(9).position(|name| name == b"libcudart").unwrap();
+    runtime[soname] = b'x';
     let with_link_to = |target: &str| {
         let built = |path| fixture(&format!("missing-runtime-symbol/built/old/{path}"));
         [
             file("solver/native.so", built("solver/native.so")),
-            file("store/runtime.so", built("nvidia/libcudart.so.12")),
+            file("store/runtime.so", runtime.clone()),
             ("nvidia/libcudart.so.12".to_owned(), Content::Symlink(target.to_owned())),
         ]
     };

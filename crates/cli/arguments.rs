@@ -13,7 +13,7 @@ use nvscan::settings::Settings;
     after_help = "Exit status: 0 nothing at or above --fail-on; 1 findings; 2 the job could not be done."
 )]
 pub struct Arguments {
-    /// Build trees, files, packages, environments or saved build logs; `-` reads a log from stdin
+    /// Build trees, files, packages, environments, images or saved build logs; `-` reads a log from stdin
     #[arg(default_value = ".", value_name = "PATH")]
     pub paths: Vec<PathBuf>,
 
@@ -68,6 +68,12 @@ pub enum Command {
         old: PathBuf,
         /// The later one
         new: PathBuf,
+    },
+
+    /// Check an environment against this machine's GPUs, driver and libraries
+    Doctor {
+        /// A venv or conda environment [default: the active one]
+        environment: Option<PathBuf>,
     },
 
     /// Show a rule's page, or the rules that explain an error message; alone, list the rules

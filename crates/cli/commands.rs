@@ -32,6 +32,10 @@ pub fn run(Arguments { paths, command, settings, options }: Arguments) -> Result
         Some(Command::Diff { old, new }) => {
             diff([old, new], &configure_document(settings, &options)?, &options)
         }
+        Some(Command::Doctor { environment }) => doctor(
+            environment.or_else(nvscan::active_environment),
+            configure_document(settings, &options)?,
+        ),
         Some(Command::Explain { text }) => explain::run(&text),
         Some(Command::Generate { what }) => generate(what),
     }
@@ -51,7 +55,7 @@ fn configure(settings: Settings, options: &Options, paths: &[PathBuf]) -> Result
     Ok(config)
 }
 
-/// For `inspect` and `diff`, which must not write over the report that a file asks for.
+/// For `inspect`, `diff` and `doctor`, which must not write over the report that a file asks for.
 fn configure_document(settings: Settings, options: &Options) -> Result<Config> {
     let (format, output) = (settings.format, settings.output.clone());
     let mut config = configure(settings, options, &[])?;
@@ -153,6 +157,18 @@ fn diff(paths: [PathBuf; 2], config: &Config, options: &Options) -> Result<Exit>
     let levels = comparison.report.findings.iter().map(|finding| finding.level).chain(regression);
     let exit = output::deliver(&text, &comparison.report.errors, config, &paths)?;
     Ok(exit.max(Exit::for_levels(levels, config)))
+}
+
+fn doctor(environment: Option<PathBuf>, mut config: Config) -> Result<Exit> {
+    let style = document_style(&config, "doctor")?;
+    let diagnosis = nvscan::doctor(environment.as_deref(), &mut config)?;
+    let text = match style {
+        Some(style) => diagnosis.render(style),
+        None => report::json::diagnosis(&diagnosis),
+    };
+    let levels = diagnosis.report.findings.iter().map(|finding| finding.level);
+    let exit = output::deliver(&text, &diagnosis.report.errors, &config, environment.as_slice())?;
+    Ok(exit.max(Exit::for_levels(levels, &config)))
 }
 
 fn generate(what: Generated) -> Result<Exit> {

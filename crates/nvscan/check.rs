@@ -76,6 +76,7 @@ pub(crate) fn judge(scan: &Scan, config: &Config, is_strict: bool) -> Report {
         // What fails a run is never folded.
         is_verbose: config.settings.verbose || config.settings.fail_on == Some(FailOn::Note),
         totals: scan.totals(),
+        library_path: scan.runs_here().then(|| scan.machine.system.library_path.clone()),
         coverage: outcome.coverage,
         skipped: unused.into_iter().chain(skipped).collect(),
         errors: read::errors(scan, outcome.errors),

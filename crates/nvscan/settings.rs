@@ -95,6 +95,10 @@ pub struct Settings {
     #[arg(long, global = true, value_name = "DIR")]
     pub toolkit: Option<PathBuf>,
 
+    /// The LD_LIBRARY_PATH to assume, in place of this machine's; empty for none
+    #[arg(long, global = true, value_name = "DIRS")]
+    pub library_path: Option<String>,
+
     /// The level at which to report a rule's findings
     #[arg(skip)]
     pub levels: BTreeMap<RuleId, Level>,
@@ -136,6 +140,7 @@ impl Settings {
             verbose,
             jobs,
             toolkit,
+            library_path,
             levels,
             suppress,
             gpu,
@@ -156,6 +161,7 @@ impl Settings {
             ("ignore", !ignore.is_empty()),
             ("jobs", jobs.is_some()),
             ("levels", !levels.is_empty()),
+            ("library-path", library_path.is_some()),
             ("markdown", markdown.is_some()),
             ("output", output.is_some()),
             ("promise", !hiding.is_empty()),
@@ -196,6 +202,7 @@ impl Settings {
             driver: self.driver.or(file.driver),
             cuda: self.cuda.or(file.cuda),
             toolkit: self.toolkit.or(file.toolkit),
+            library_path: self.library_path.or(file.library_path),
             levels: file.levels,
             suppress: file.suppress,
             promise: file.promise,

@@ -94,7 +94,12 @@ pub fn search_path() -> String {
 /// The binary under test.
 pub fn command() -> Command {
     let mut command = Command::new(NVSCAN);
-    command.env("PATH", search_path());
+    // Cargo sets a library path, and the developer may have an environment active.
+    command
+        .env("PATH", search_path())
+        .env_remove("LD_LIBRARY_PATH")
+        .env_remove("VIRTUAL_ENV")
+        .env_remove("CONDA_PREFIX");
     command
 }
 
@@ -141,6 +146,7 @@ pub fn shell(directory: &Path, script: &str) -> Run {
             .current_dir(directory)
             .env("PATH", path)
             .env("NVSCAN_CACHE", cache())
+            .env_remove("LD_LIBRARY_PATH")
             .env("LC_ALL", "C"),
     )
 }

@@ -6,7 +6,7 @@ use crate::*;
 /// Fills a tree in which the evidence holds or does not, and returns the arguments to scan it with.
 type Scene = fn(&Tree, bool) -> &'static str;
 
-const SCENES: [(&str, Scene); 20] = [
+const SCENES: [(&str, Scene); 21] = [
     ("alternative-builds", |tree, holds| {
         tree.kernels("libold.so", "solve", "flash-80");
         tree.kernels("libnew.so", if holds { "solve" } else { "other" }, "flash-90");
@@ -150,6 +150,15 @@ const SCENES: [(&str, Scene); 20] = [
             "-include stdio.h",
         );
         "--gpu a100 --driver 580"
+    }),
+    ("vendor-dispatch", |tree, holds| {
+        tree.kernels(
+            if holds { "libcudnn.so.9" } else { "libown.so" },
+            "run",
+            "attention cache-75-80",
+        )
+        .write("pyvenv.cfg", "");
+        "--gpu h100"
     }),
 ];
 

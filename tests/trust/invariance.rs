@@ -38,11 +38,10 @@ const WORDS: [&str; 22] = [
 ];
 /// As long as one another, and with a digit to differ in.
 const STEMS: [&str; 8] = ["fa2", "fa3", "cu1", "sm8", "sm9", "ada", "opt", "dbg"];
-const BYSTANDERS: [&str; 7] = [
+const BYSTANDERS: [&str; 6] = [
     "no-kernel-image/built/libboth.so",
     "unlinked-driver-api/built/libhealthy.so",
     "unlinked-driver-api/built/libhelper.so",
-    "missing-cuda-library/built/sdk/libcutensor.so.2",
     "device-link-arch-mismatch/built/whole.o",
     "driver-too-old/built/lz4.fatbin",
     "unbounded-device-stack/built/flat.cubin",

@@ -10,7 +10,7 @@ use crate::alternative_builds::{self, Builds};
 use crate::unused_file::Mentions;
 use crate::{
     Guess, embedded_code, kernels_per_gpu, named_architecture, newer_gpus_only, probe_kernel,
-    specific_targets,
+    specific_targets, vendor_dispatch,
 };
 
 /// The evidence of one scan.
@@ -134,7 +134,9 @@ impl<'a> Guesses<'a> {
             return Lack::Parts(Vec::new());
         }
         if product.serves(gpu.sm) {
-            return Lack::Parts(lacking.flat_map(|batch| gaps(product, batch, gpu)).collect());
+            return Lack::Parts(
+                lacking.flat_map(|batch| gaps(self.scan, product, batch, gpu)).collect(),
+            );
         }
         let excuse = self.excuse(product, gpu, |other| other.serves(gpu.sm));
         let is_promised = self
@@ -172,11 +174,12 @@ impl<'a> Guesses<'a> {
 }
 
 /// The gaps that `batch` leaves on `gpu`. Kernels are looked at only if its targets say nothing.
-fn gaps<'a>(product: &Product, batch: &'a Batch<'a>, gpu: Arch) -> Vec<Gap<'a>> {
+fn gaps<'a>(scan: &Scan, product: &Product, batch: &'a Batch<'a>, gpu: Arch) -> Vec<Gap<'a>> {
     let by_targets = embedded_code::for_product(product)
         .or_else(|| specific_targets::for_batch(batch))
         .or_else(|| newer_gpus_only::for_batch(product, batch, gpu))
-        .or_else(|| kernels_per_gpu::for_batch(product, batch, gpu));
+        .or_else(|| kernels_per_gpu::for_batch(product, batch, gpu))
+        .or_else(|| vendor_dispatch::for_batch(scan, product, batch));
     if by_targets.is_some() {
         return vec![Gap { parts: batch.parts.iter().collect(), assumption: by_targets }];
     }

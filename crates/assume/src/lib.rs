@@ -23,6 +23,7 @@ pub mod probe_kernel;
 pub mod separate_pipelines;
 pub mod specific_targets;
 pub mod unused_file;
+pub mod vendor_dispatch;
 
 mod guesses;
 
@@ -54,6 +55,7 @@ pub static ALL: &[&Assumption] = &[
     &separate_pipelines::ASSUMPTION,
     &specific_targets::ASSUMPTION,
     &unused_file::ASSUMPTION,
+    &vendor_dispatch::ASSUMPTION,
 ];
 
 /// The manual's entry for `assumption`, below its heading.

@@ -17,7 +17,7 @@ pub fn for_process(all: &[Process], process: &Process, missing: &Dependency) -> 
     let is_optional = match process.host.python_module() {
         Some(module) => missing
             .library()
-            .is_some_and(|library| module.trim_matches('_').eq_ignore_ascii_case(&library.name)),
+            .is_some_and(|library| module.trim_matches('_').eq_ignore_ascii_case(library.family())),
         None => {
             process.root.is_shared()
                 && !is_needed(all, process)

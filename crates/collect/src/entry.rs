@@ -11,10 +11,27 @@ use crate::recognise::{self, Depth, FalseClaim};
 use crate::walk::Entry;
 use crate::{build, expansion, file, package, store};
 
+/// Whether its name is that of a shared library, or of an installer's record.
+pub fn is_loaders_concern(entry: &Entry) -> bool {
+    let name = entry.path.file_name().unwrap_or_default().to_string_lossy();
+    entry.is_named
+        || name.ends_with(".so")
+        || name.contains(".so.")
+        || package::is_wanted(&Origin::file(&entry.path), &[])
+}
+
 /// An error is the limit that the file as a whole is past.
-pub fn read(entry: &Entry, origin: &Origin, paths: &Paths) -> Result<Harvest, String> {
+pub fn read(
+    entry: &Entry,
+    origin: &Origin,
+    paths: &Paths,
+    depth: Depth,
+) -> Result<Harvest, String> {
     if !paths.is_open(&entry.real) {
         return Ok(behind_link(entry, paths));
+    }
+    if entry.is_image {
+        return Ok(package::read_image_folder(origin, &entry.real));
     }
     let mut unwanted = Harvest::default();
     let is_wanted = |head: &[u8]| {
@@ -27,7 +44,7 @@ pub fn read(entry: &Entry, origin: &Origin, paths: &Paths) -> Result<Harvest, St
     match file::read_if(&entry.real, is_wanted) {
         Ok(None) => Ok(unwanted),
         Ok(Some(bytes)) => {
-            let harvest = package::read(origin, &bytes, entry.real.parent(), entry.is_named);
+            let harvest = package::read(origin, &bytes, entry.real.parent(), entry.is_named, depth);
             expansion::check(&harvest.files, bytes.len()).map(|()| harvest)
         }
         Err(error) => {

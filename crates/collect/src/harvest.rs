@@ -2,7 +2,9 @@
 
 use std::sync::Arc;
 
-use nvscan_model::{Artifact, Origin, Package, Scan, Skipped};
+use nvscan_model::{Artifact, ContainerImage, Origin, Package, Scan, Skipped};
+
+use crate::package::installed::{Record, Records};
 
 #[derive(Default)]
 pub struct Harvest {
@@ -10,7 +12,8 @@ pub struct Harvest {
     pub aliases: Vec<(Origin, Origin)>,
     pub packages: Vec<Package>,
     pub environments: Vec<Origin>,
-    pub sites: Vec<Origin>,
+    pub records: Records,
+    pub images: Vec<ContainerImage>,
     pub build_roots: Vec<Origin>,
     pub skipped: Vec<Skipped>,
     pub errors: Vec<Skipped>,
@@ -33,8 +36,15 @@ impl Harvest {
     pub fn is_empty(&self) -> bool {
         self.files.is_empty()
             && self.packages.is_empty()
+            && self.records.is_empty()
+            && self.images.is_empty()
             && self.skipped.is_empty()
             && self.errors.is_empty()
+    }
+
+    pub fn has_package(&self) -> bool {
+        !self.packages.is_empty()
+            || self.records.iter().any(|(_, record)| matches!(record, Record::Declared(_)))
     }
 
     pub fn absorb(&mut self, other: Self) {
@@ -42,20 +52,23 @@ impl Harvest {
         self.aliases.extend(other.aliases);
         self.packages.extend(other.packages);
         self.environments.extend(other.environments);
-        self.sites.extend(other.sites);
+        self.records.extend(other.records);
+        self.images.extend(other.images);
         self.build_roots.extend(other.build_roots);
         self.skipped.extend(other.skipped);
         self.errors.extend(other.errors);
     }
 
-    pub fn add_to(self, scan: &mut Scan) {
+    /// Returns the records, which `installed::sort_out` takes together.
+    pub fn add_to(self, scan: &mut Scan) -> Records {
         scan.files.extend(self.files);
         scan.aliases.extend(self.aliases);
         scan.packages.extend(self.packages);
         scan.environments.extend(self.environments);
-        scan.sites.extend(self.sites);
+        scan.container_images.extend(self.images);
         scan.build_roots.extend(self.build_roots);
         scan.skipped.extend(self.skipped);
         scan.errors.extend(self.errors);
+        self.records
     }
 }

@@ -3,6 +3,7 @@
 
 mod boundary;
 mod build;
+mod disk;
 mod entry;
 mod examine;
 mod expansion;
@@ -13,9 +14,9 @@ mod outputs;
 mod package;
 mod paths;
 mod recognise;
-mod run_paths;
 pub mod source;
 mod store;
+mod system;
 pub mod toolkit;
 mod walk;
 
@@ -33,6 +34,7 @@ pub use crate::file::{cause, read_text};
 use crate::harvest::Harvest;
 pub use crate::mapping::shrunken_files;
 use crate::paths::Paths;
+use crate::recognise::Depth;
 use crate::store::Store;
 
 /// The root that stands for a log on standard input.
@@ -45,13 +47,23 @@ pub struct Options<'a> {
     pub toolkit: Option<&'a Arc<Toolkit>>,
     /// Whether to leave out a file or directory of a tree.
     pub excludes: &'a (dyn Fn(&Path) -> bool + Sync),
+    /// Takes the place of this machine's `LD_LIBRARY_PATH`.
+    pub library_path: Option<&'a str>,
+    /// Read only shared libraries and what installers record, and of those only what is loaded.
+    pub libraries_only: bool,
     /// Told how many files have been read, and of how many.
     pub progress: &'a (dyn Fn(usize, usize) + Sync),
 }
 
 impl Default for Options<'_> {
     fn default() -> Self {
-        Self { toolkit: None, excludes: &|_| false, progress: &|_, _| {} }
+        Self {
+            toolkit: None,
+            library_path: None,
+            libraries_only: false,
+            excludes: &|_| false,
+            progress: &|_, _| {},
+        }
     }
 }
 
@@ -59,12 +71,16 @@ impl Default for Options<'_> {
 pub fn scan(roots: &[PathBuf], options: Options) -> Scan {
     let mut scan = Scan { roots: roots.to_vec(), ..Scan::default() };
     let paths = Paths::new(roots, Boundary::around(roots.iter().map(PathBuf::as_path)));
-    let entries = walk::entries(roots, &paths, options.excludes, &mut scan);
+    let mut entries = walk::entries(roots, &paths, options.excludes, &mut scan);
+    if options.libraries_only {
+        entries.retain(entry::is_loaders_concern);
+    }
+    let depth = if options.libraries_only { Depth::ForLinking } else { Depth::Everything };
 
     let done = AtomicUsize::new(0);
     let read = |entry: &walk::Entry| {
         let origin = Origin::file(paths.shown(&entry.real));
-        let harvest = (contain_panic(|| entry::read(entry, &origin, &paths)).flatten())
+        let harvest = (contain_panic(|| entry::read(entry, &origin, &paths, depth)).flatten())
             .unwrap_or_else(|reason| Harvest::problem(Skipped::new(&origin, reason), true));
         (options.progress)(done.fetch_add(1, Ordering::Relaxed) + 1, entries.len());
         harvest
@@ -72,25 +88,34 @@ pub fn scan(roots: &[PathBuf], options: Options) -> Scan {
     let harvests: Vec<_> = entries.par_iter().map(read).collect();
 
     let mut store = Store::new(&paths);
-    let mut others = Vec::new();
+    let (mut others, mut records) = (Vec::new(), Vec::new());
     for (entry, harvest) in entries.iter().zip(harvests) {
         match harvest.files.first().filter(|file| file.origin.members.is_empty()) {
             Some(file) => store.insert(&entry.real, file.clone()),
             None if harvest.is_empty() && paths.is_open(&entry.real) => others.push(entry),
             None => {}
         }
-        harvest.add_to(&mut scan);
+        records.extend(harvest.add_to(&mut scan));
     }
     scan.named = entries
         .iter()
         .filter(|entry| entry.is_named)
         .map(|entry| Origin::file(paths.shown(&entry.real)))
         .collect();
-    package::sort_out_installed(&mut scan);
+    scan.files.sort_by(|a, b| a.origin.cmp(&b.origin));
+    package::installed::sort_out(records, &mut scan);
     let has_stdin = roots.iter().any(|root| root == Path::new(STDIN));
     let has_records = build::read(&others, has_stdin, &mut store, options.toolkit, &mut scan);
     outputs::add(&mut store, &mut scan);
-    run_paths::follow(&mut store, &mut scan);
+    scan.files.sort_by(|a, b| a.origin.cmp(&b.origin));
+    if options.library_path.is_some()
+        || scan.environments.iter().any(|root| root.members.is_empty())
+    {
+        scan.machine = system::machine(options.library_path);
+    } else {
+        scan.machine.capabilities = system::capabilities();
+    }
+    scan.disk = disk::view(&store, &scan);
 
     let is_foreign =
         |file: &&Arc<Artifact>| file.format == Format::Foreign && file.damage.is_empty();
@@ -99,12 +124,16 @@ pub fn scan(roots: &[PathBuf], options: Options) -> Scan {
     scan.errors.extend(
         foreign.map(|file| Skipped::new(&file.origin, "32-bit and big-endian ELF is not read")),
     );
-    if scan.files.is_empty() && scan.packages.is_empty() && !has_records && scan.errors.is_empty() {
+    if scan.files.is_empty()
+        && scan.packages.is_empty()
+        && scan.distributions.is_empty()
+        && !has_records
+        && scan.errors.is_empty()
+    {
         scan.errors.extend(
             roots.iter().map(|root| Skipped::new(&Origin::file(root), entry::NOTHING_TO_CHECK)),
         );
     }
-    scan.files.sort_by(|a, b| a.origin.cmp(&b.origin));
     Scan { quotable: paths.boundary.into_places(), ..scan }
 }
 

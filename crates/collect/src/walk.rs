@@ -17,6 +17,8 @@ pub struct Entry {
     pub real: PathBuf,
     /// It is itself a root.
     pub is_named: bool,
+    /// It is the folder of an OCI image.
+    pub is_image: bool,
 }
 
 /// Each file once, sorted. Links to files are followed; links to directories are not, so no
@@ -57,12 +59,13 @@ struct Walk<'a> {
 impl Walk<'_> {
     fn root(&mut self, root: &Path) -> io::Result<()> {
         let real = root.canonicalize()?;
-        if real.is_dir() {
+        let is_image = real.join("oci-layout").is_file();
+        if real.is_dir() && !is_image {
             // Only a root that cannot be listed is an error.
             real.read_dir()?;
             self.directory(&real);
         } else {
-            self.entries.push(Entry { path: root.to_owned(), real, is_named: true });
+            self.entries.push(Entry { path: root.to_owned(), real, is_named: true, is_image });
         }
         Ok(())
     }
@@ -87,15 +90,30 @@ impl Walk<'_> {
                 }
             } else if kind.is_symlink() {
                 self.link(path, found.path().canonicalize());
+            } else if kind.is_dir() && found.path().join("oci-layout").is_file() {
+                walk.skip_current_dir();
+                self.entries.push(Entry {
+                    path,
+                    real: found.into_path(),
+                    is_named: false,
+                    is_image: true,
+                });
             } else if !kind.is_dir() {
-                self.entries.push(Entry { path, real: found.into_path(), is_named: false });
+                self.entries.push(Entry {
+                    path,
+                    real: found.into_path(),
+                    is_named: false,
+                    is_image: false,
+                });
             }
         }
     }
 
     fn link(&mut self, path: PathBuf, target: io::Result<PathBuf>) {
         match target {
-            Ok(real) if !real.is_dir() => self.entries.push(Entry { path, real, is_named: false }),
+            Ok(real) if !real.is_dir() => {
+                self.entries.push(Entry { path, real, is_named: false, is_image: false })
+            }
             Ok(real) if self.paths.is_scanned(&real) => {}
             Ok(_) => {
                 self.skip(&path, "it links to a directory outside the scan; name it to scan it")

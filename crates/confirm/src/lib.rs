@@ -13,10 +13,13 @@ pub mod worker;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use nvscan_model::{Confirmation, Experiment, Finding, Status, Targets};
+use nvscan_model::{Confirmation, Driver, Experiment, Finding, Status, Targets};
 
 use crate::lab::Lab;
+use crate::sandbox::Sandbox;
 pub use crate::sandbox::abandon;
+use crate::trust::Trust;
+use crate::worker::{Request, Worker};
 
 /// A log is cut at this many lines, from the first that shows the symptom.
 const MAX_LOG_LINES: usize = 40;
@@ -41,6 +44,8 @@ pub struct Answer {
     pub failed: bool,
     pub log: String,
     pub unavailable: Option<String>,
+    /// Only for [`driver`].
+    pub driver: Option<Driver>,
 }
 
 impl Answer {
@@ -76,6 +81,25 @@ pub fn confirm(findings: &mut [Finding], options: &Options) {
             ));
         }
     }
+}
+
+/// This machine's driver, asked in a child process; or why there is none.
+///
+/// The library path may lead to a newer driver, which is then the one in use; or to a stub, behind
+/// which the machine's is. Nothing is loaded from what was scanned.
+pub fn driver(options: &Options) -> Result<Driver, String> {
+    let trust = Trust::default().excluding(options.scanned.iter().map(PathBuf::as_path));
+    let sandbox =
+        Sandbox::new(trust.search_path(), options.time_limit).map_err(|error| error.to_string())?;
+    let stated = std::env::var("LD_LIBRARY_PATH").unwrap_or_default();
+    let trusted: Vec<_> =
+        stated.split(':').filter(|folder| trust.check(Path::new(folder)).is_ok()).collect();
+    let ask = |library_path: &str| {
+        let variables = [("LD_LIBRARY_PATH", library_path), ("LD_PRELOAD", "")];
+        let answer = Worker::new(options.worker, &variables).ask(&sandbox, &Request::Describe)?;
+        answer.driver.ok_or(answer.unavailable.unwrap_or_default())
+    };
+    ask(&trusted.join(":")).or_else(|reason| if trusted.is_empty() { Err(reason) } else { ask("") })
 }
 
 /// Runs experiments by themselves, as a test of healthy inputs must.

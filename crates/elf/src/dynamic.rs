@@ -22,6 +22,19 @@ pub struct Dynamic<'a> {
     pub runpath: Option<Cow<'a, str>>,
 }
 
+/// A symbol version, such as `GLIBC_2.34`.
+#[derive(Debug, Clone)]
+pub struct SymbolVersion<'a> {
+    /// The number by which the file's symbols refer to it.
+    pub index: u16,
+    /// Its name.
+    pub name: Cow<'a, str>,
+    /// The library that must define it; `None` if the file itself does.
+    pub library: Option<Cow<'a, str>>,
+    /// The file loads without it.
+    pub is_weak: bool,
+}
+
 impl<'a> Elf<'a> {
     /// The dynamic section; empty if there is none.
     pub fn dynamic(&self) -> Result<Dynamic<'a>, Error> {
@@ -54,16 +67,32 @@ impl<'a> Elf<'a> {
         Ok(misaligned.map(|segment| segment.p_offset(LE)))
     }
 
-    /// The libraries from which the file requires symbol versions.
-    pub fn versioned_libraries(&self) -> Result<Vec<Cow<'a, str>>, Error> {
-        let mut libraries = Vec::new();
-        let mut names = Budget::of(self.bytes, "names");
-        if let Some((mut needs, link)) = self.table.gnu_verneed(LE, self.bytes)? {
+    /// The symbol versions that the file defines, and then those that it requires.
+    pub fn versions(&self) -> Result<Vec<SymbolVersion<'a>>, Error> {
+        let mut versions = Vec::new();
+        let mut budget = Budget::of(self.bytes, "names");
+        let mut text = |name| budget.spend(name).map(String::from_utf8_lossy);
+        if let Some((mut definitions, link)) = self.table.gnu_verdef(LE, self.bytes)? {
             let strings = self.table.strings(LE, self.bytes, link)?;
-            while let Some((need, _)) = needs.next()? {
-                libraries.push(String::from_utf8_lossy(names.spend(need.file(LE, strings)?)?));
+            while let Some((definition, mut names)) = definitions.next()? {
+                let Some(name) = names.next()? else { continue };
+                let (index, name) = (definition.vd_ndx.get(LE).0, text(name.name(LE, strings)?)?);
+                versions.push(SymbolVersion { index, name, library: None, is_weak: false });
             }
         }
-        Ok(libraries)
+        if let Some((mut needs, link)) = self.table.gnu_verneed(LE, self.bytes)? {
+            let strings = self.table.strings(LE, self.bytes, link)?;
+            while let Some((need, mut names)) = needs.next()? {
+                while let Some(name) = names.next()? {
+                    versions.push(SymbolVersion {
+                        index: name.vna_other.get(LE).0,
+                        name: text(name.name(LE, strings)?)?,
+                        library: Some(text(need.file(LE, strings)?)?),
+                        is_weak: name.vna_flags.get(LE).contains(elf::VER_FLG_WEAK),
+                    });
+                }
+            }
+        }
+        Ok(versions)
     }
 }

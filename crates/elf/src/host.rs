@@ -23,6 +23,9 @@ pub struct HostSymbol<'a> {
     pub hidden: bool,
     /// Whether a linked file gives it a version.
     pub versioned: bool,
+    /// Its entry in `.gnu.version`: the index of its version, and in the top bit whether that is
+    /// not the default one.
+    pub version: u16,
 }
 
 impl<'a> Elf<'a> {
@@ -57,10 +60,11 @@ impl<'a> Elf<'a> {
     fn as_host_symbols(&self, symbols: Vec<Symbol<'a>>) -> Vec<HostSymbol<'a>> {
         let versions =
             self.section(".gnu.version").map_or(&[][..], |section| section.data.as_chunks::<2>().0);
+        let version =
+            |index: usize| versions.get(index).map_or(UNVERSIONED, |&it| u16::from_le_bytes(it));
         let symbols = symbols.into_iter().map(|symbol| HostSymbol {
-            versioned: versions
-                .get(symbol.index)
-                .is_some_and(|&version| u16::from_le_bytes(version) > UNVERSIONED),
+            versioned: version(symbol.index) > UNVERSIONED,
+            version: version(symbol.index),
             binding: symbol.binding,
             defined: symbol.is_defined(),
             hidden: matches!(symbol.raw.st_visibility(), elf::STV_HIDDEN | elf::STV_INTERNAL),
@@ -91,6 +95,7 @@ fn lto_symbols(mut table: &[u8]) -> impl Iterator<Item = HostSymbol<'_>> {
             defined: !matches!(kind, UNDEFINED | WEAK_UNDEFINED),
             hidden: visibility >= INTERNAL,
             versioned: false,
+            version: UNVERSIONED,
         })
     })
 }

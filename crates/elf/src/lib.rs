@@ -30,7 +30,7 @@ mod wrappers;
 
 pub use attributes::{Resources, Stack};
 pub use cubin::{Cubin, CubinSymbol, CubinSymbolKind, Space};
-pub use dynamic::Dynamic;
+pub use dynamic::{Dynamic, SymbolVersion};
 pub use file::{Elf, FileKind, MAGIC};
 pub use host::HostSymbol;
 pub use section::Section;

@@ -2,7 +2,9 @@
 
 mod change;
 mod kernels;
+mod loaded;
 mod losses;
+
 mod support;
 
 use std::collections::BTreeMap;
@@ -19,6 +21,7 @@ pub use self::kernels::{Kernel, KernelOrder, Template, listed_images};
 pub use self::losses::FileChange;
 use self::support::Matrix;
 pub use self::support::{GpuSupport, Support};
+pub use loaded::LoadedLibrary;
 
 /// The device code of a scan.
 #[derive(Debug)]

@@ -7,7 +7,7 @@ use bytes::Bytes;
 use crate::ir::IrModule;
 use crate::{
     Container, DeviceSymbol, FileKind, HostCode, Image, Index, Location, Lto, Origin, Placement,
-    REGISTRATION, RunPathEntry,
+    REGISTRATION,
 };
 
 /// A recognised file, or a member of a static archive or a package.
@@ -124,19 +124,6 @@ impl Artifact {
         self.host
             .as_ref()
             .filter(|host| matches!(host.kind, FileKind::Executable | FileKind::Shared))
-    }
-
-    /// Where this file's own run path tells the loader to look for the library `name`.
-    pub fn run_path_candidates(&self, name: &str) -> impl Iterator<Item = Origin> {
-        let directories = self.host.iter().flat_map(|host| &host.run_path);
-        directories.filter_map(move |directory| match RunPathEntry::parse(directory) {
-            RunPathEntry::FromOrigin(rest) => Some(self.origin.beside(format!(".{rest}/{name}"))),
-            RunPathEntry::Absolute(directory) if self.origin.members.is_empty() => {
-                Some(Origin::file(format!("{directory}/{name}")))
-            }
-            // A package cannot know the machine, and a relative path depends on the process.
-            RunPathEntry::Absolute(_) | RunPathEntry::Relative(_) => None,
-        })
     }
 
     /// Its containers that have this placement.

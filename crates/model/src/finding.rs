@@ -6,7 +6,7 @@ use std::path::PathBuf;
 
 use sha2::{Digest, Sha256};
 
-use crate::{Arch, Assumption, Confirmation, Experiment, Origin};
+use crate::{Arch, Assumption, Confirmation, Experiment, Layer, Origin};
 
 #[derive(
     Debug,
@@ -90,6 +90,16 @@ pub struct Location {
     pub symbol: Option<String>,
     /// It is in a source or build file that a person edits.
     pub is_source: bool,
+    /// Set by the engine, as is the layer of an image that brought the file.
+    pub owner: Option<Owner>,
+    pub layer: Option<Layer>,
+}
+
+/// The installed package that a file belongs to.
+#[derive(Debug, Clone, PartialEq, Eq, Hash, serde::Serialize, schemars::JsonSchema)]
+pub struct Owner {
+    pub name: String,
+    pub version: String,
 }
 
 /// A part of one line of text.
@@ -187,7 +197,15 @@ impl Finding {
 
 impl Location {
     pub fn new(origin: &Origin) -> Self {
-        Self { origin: origin.clone(), span: None, label: None, symbol: None, is_source: false }
+        Self {
+            origin: origin.clone(),
+            span: None,
+            label: None,
+            symbol: None,
+            is_source: false,
+            owner: None,
+            layer: None,
+        }
     }
 
     pub fn label(self, label: impl Into<String>) -> Self {

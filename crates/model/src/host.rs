@@ -9,6 +9,7 @@ use memchr::memmem;
 use nvscan_elf::{Elf, Error};
 use rustc_hash::FxHashSet;
 
+use crate::linkage::Linkage;
 use crate::{Binding, FileKind, Stored};
 
 /// An rdc object defines this, followed by its module id, and a device link refers to it.
@@ -38,6 +39,7 @@ pub struct HostCode {
     /// Of a linked file, the undefined symbols alone: most rules need no more.
     imports: OnceLock<SymbolTable>,
     kernel_names: OnceLock<FxHashSet<Box<str>>>,
+    pub(crate) linkage: Linkage,
 }
 
 /// Whether an object was compiled with GCC's `-flto`.
@@ -57,6 +59,8 @@ pub struct HostSymbol<'a> {
     pub defined: bool,
     pub hidden: bool,
     pub versioned: bool,
+    /// See [`nvscan_elf::HostSymbol::version`].
+    pub version: u16,
 }
 
 /// All names share one allocation: a static library can have half a million.
@@ -73,17 +77,22 @@ impl SymbolTable {
         for symbol in symbols.map_err(|error| table.damage = Some(error)).unwrap_or_default() {
             let start = table.names.len();
             table.names.push_str(&symbol.name);
-            let nvscan_elf::HostSymbol { binding, defined, hidden, versioned, .. } = symbol;
+            let nvscan_elf::HostSymbol { binding, defined, hidden, versioned, version, .. } =
+                symbol;
             let weak = binding == Binding::Weak;
-            let facts = HostSymbol { name: "", weak, defined, hidden, versioned };
+            let facts = HostSymbol { name: "", weak, defined, hidden, versioned, version };
             table.symbols.push((start..table.names.len(), facts));
         }
         table
     }
 
+    fn get(&self, index: usize) -> HostSymbol<'_> {
+        let (name, symbol) = &self.symbols[index];
+        HostSymbol { name: &self.names[name.clone()], ..*symbol }
+    }
+
     fn iter(&self) -> impl Iterator<Item = HostSymbol<'_>> {
-        (self.symbols.iter())
-            .map(|(name, symbol)| HostSymbol { name: &self.names[name.clone()], ..*symbol })
+        (0..self.symbols.len()).map(|index| self.get(index))
     }
 }
 
@@ -124,6 +133,7 @@ impl HostCode {
             symbols: OnceLock::new(),
             imports: OnceLock::new(),
             kernel_names: OnceLock::new(),
+            linkage: Linkage::default(),
         })
     }
 
@@ -139,6 +149,11 @@ impl HostCode {
     /// What it defines and needs: for a linked file, through the loader.
     pub fn symbols(&self) -> impl Iterator<Item = HostSymbol<'_>> {
         self.table().iter()
+    }
+
+    /// The one of [`Self::symbols`] at `index`.
+    pub(crate) fn symbol(&self, index: usize) -> HostSymbol<'_> {
+        self.table().get(index)
     }
 
     fn table(&self) -> &SymbolTable {
@@ -175,10 +190,11 @@ impl HostCode {
 
     /// The names that something else must define.
     pub fn requirements(&self) -> impl Iterator<Item = &str> {
-        self.import_table()
-            .iter()
-            .filter(|symbol| !symbol.defined && !symbol.weak)
-            .map(|symbol| symbol.name)
+        self.required_symbols().map(|symbol| symbol.name)
+    }
+
+    pub(crate) fn required_symbols(&self) -> impl Iterator<Item = HostSymbol<'_>> {
+        self.import_table().iter().filter(|symbol| !symbol.defined && !symbol.weak)
     }
 
     /// The mangled names that it registers with the CUDA runtime. They are strings in

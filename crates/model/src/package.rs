@@ -1,7 +1,8 @@
-//! What a package declares.
+//! What a package declares, before and after it is installed.
 
-use crate::tables::Library;
-use crate::{Origin, Version};
+use std::fmt;
+
+use crate::{Origin, Owner, Requirement, normalized_name};
 
 /// A wheel, conda package or Debian package, packed or unpacked; or any archive that the user names.
 #[derive(Debug)]
@@ -13,100 +14,60 @@ pub struct Package {
     pub requires: Vec<Requirement>,
 }
 
-/// A dependency.
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Requirement {
-    /// In lower case, with `-` for `_`.
+/// A package that is installed in an environment or an image.
+#[derive(Debug)]
+pub struct Distribution {
+    /// The environment that it is installed in.
+    pub environment: Origin,
+    /// See [`normalized_name`].
     pub name: String,
-    /// The oldest version that it allows.
-    pub floor: Option<Version>,
-    /// The version that it must stay below.
-    pub ceiling: Option<Version>,
-    /// As written, without its marker.
-    pub text: String,
-    /// It is installed only if the user asks for an extra.
-    pub is_optional: bool,
+    pub version: String,
+    pub requires: Vec<Requirement>,
+    pub installer: Installer,
+    /// The shared libraries that it has installed.
+    pub libraries: Vec<Listed>,
 }
 
-impl Requirement {
-    /// Takes `nvidia-cublas-cu12>=12.4; extra == "x"`, `libcublas >=12.4,<13.0a0` or
-    /// `libcudart12 (>= 12.0)`.
-    pub fn parse(text: &str) -> Option<Self> {
-        let text = text.split(';').next()?.trim();
-        let (name, rest) = text.split_at(
-            text.find(|c: char| !c.is_alphanumeric() && !"-_.+".contains(c)).unwrap_or(text.len()),
-        );
-        let clauses =
-            rest.rsplit(']').next()?.split(',').map(|clause| clause.trim_start_matches([' ', '(']));
-        let uppers = clauses.clone().filter_map(|clause| clause.strip_prefix('<'));
-        let ceiling =
-            uppers.filter(|bound| !bound.starts_with('=')).filter_map(leading_version).min();
-        let bounds = clauses
-            .filter(|clause| !clause.starts_with(['<', '!']))
-            .map(|clause| clause.trim_start_matches(['>', '=', '~', ' ']));
-        let floor = bounds.filter_map(leading_version).max();
-        (!name.is_empty()).then(|| Self {
-            name: normalized(name),
-            floor,
-            ceiling,
-            text: text.to_owned(),
-            is_optional: false,
-        })
-    }
+#[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Serialize, schemars::JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Installer {
+    Pip,
+    Uv,
+    Conda,
+    Dpkg,
+}
 
-    /// Whether it is the package of `library` itself.
-    pub fn is_of(&self, library: &Library) -> bool {
-        let bare = ["nvidia-", "cuda-", "lib"]
-            .iter()
-            .fold(self.name.as_str(), |name, prefix| name.strip_prefix(prefix).unwrap_or(name));
-        let bare = bare
-            .split('-')
-            .next()
-            .unwrap_or(bare)
-            .trim_end_matches(|c: char| c.is_ascii_digit() || c == '.');
-        let is_nvidias = bare.len() < self.name.len() || bare != "runtime";
-        is_nvidias
-            && (bare.eq_ignore_ascii_case(&library.name)
-                || library.packages.iter().any(|package| package == bare))
-    }
-
-    /// Whether it pins the CUDA release as a whole.
-    pub fn is_of_toolkit(&self) -> bool {
-        matches!(
-            &*self.name,
-            "cuda-toolkit"
-                | "cudatoolkit"
-                | "cuda-version"
-                | "cuda"
-                | "cuda-runtime"
-                | "cuda-libraries"
-        )
-    }
-
-    /// Whether a plain install of its package brings `library`.
-    pub fn supplies(&self, library: &Library) -> bool {
-        let is_whole_toolkit = self.is_of_toolkit() && self.name != "cuda-version";
-        !self.is_optional && (self.is_of(library) || is_whole_toolkit)
-    }
-
-    /// The major CUDA version in a name such as `nvidia-cublas-cu12`.
-    pub fn cuda_major(&self) -> Option<u32> {
-        self.name.rsplit_once("-cu")?.1.parse().ok()
-    }
+/// A file, as its installer has recorded it.
+#[derive(Debug, Clone)]
+pub struct Listed {
+    pub origin: Origin,
+    pub size: Option<u64>,
+    /// In the installer's own notation.
+    pub digest: Option<String>,
 }
 
 impl Package {
     /// Whether it declares a dependency on `other`.
     pub fn depends_on(&self, other: &Self) -> bool {
-        self.requires.iter().any(|requirement| requirement.name == normalized(&other.name))
+        self.requires.iter().any(|requirement| requirement.name == normalized_name(&other.name))
     }
 }
 
-fn leading_version(text: &str) -> Option<Version> {
-    let number = text.trim_start().split(|c: char| !c.is_ascii_digit() && c != '.').next()?;
-    number.trim_end_matches('.').parse().ok()
+impl Distribution {
+    /// Whether `requirement` asks for a package of its name.
+    pub fn answers(&self, requirement: &Requirement) -> bool {
+        self.name == requirement.name
+    }
 }
 
-fn normalized(name: &str) -> String {
-    name.to_lowercase().replace('_', "-")
+impl fmt::Display for Distribution {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(formatter, "{} {}", self.name, self.version)
+    }
+}
+
+impl From<&Distribution> for Owner {
+    fn from(installed: &Distribution) -> Self {
+        Self { name: installed.name.clone(), version: installed.version.clone() }
+    }
 }

@@ -59,6 +59,9 @@ impl HostCode {
 
     /// The name under which Python imports it, if it is an extension module.
     pub fn python_module(&self) -> Option<&str> {
+        // This spares most libraries the reading of their symbols.
+        let names = self.elf().ok()?.section(".dynstr")?.data;
+        memmem::find(names, MODULE_ENTRY.as_bytes())?;
         self.definitions().find_map(|name| name.strip_prefix(MODULE_ENTRY))
     }
 
@@ -73,4 +76,9 @@ impl HostCode {
 /// The number after `.so.` in a library's name.
 pub fn major_of_file(name: &str) -> Option<u32> {
     name.split_once(".so.")?.1.split('.').next()?.parse().ok()
+}
+
+/// All that follows `.so.` in a library's name, if that is more than its major version.
+pub fn release_of_file(name: &str) -> Option<&str> {
+    name.split_once(".so.").map(|(_, release)| release).filter(|release| release.contains('.'))
 }

@@ -5,11 +5,13 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use itertools::Itertools;
+use rustc_hash::FxHashMap;
 
 use crate::ir::IrModule;
 use crate::{
-    Artifact, BuildTree, Command, Compile, Container, Examined, Image, ImageKind, LinkInput,
-    Origin, Package, Targets, Toolkit, normalize,
+    Artifact, BuildTree, Command, Compile, Container, ContainerImage, DiskView, Distribution,
+    Examined, Image, ImageKind, LinkInput, Machine, Origin, Package, System, Targets, Toolkit,
+    is_package_of, normalize, release_of_file, tables,
 };
 
 /// The facts of a scan. Every list is sorted, whatever the number of threads.
@@ -23,12 +25,17 @@ pub struct Scan {
     pub excluded: usize,
     /// The files scanned, each once. What a link takes from elsewhere is only in its command.
     pub files: Vec<Arc<Artifact>>,
-    /// Libraries outside the scan, to which the run paths of its binaries lead.
-    pub outside: Vec<Arc<Artifact>>,
+    /// What the loader would find for them, inside the scan and outside.
+    pub disk: DiskView,
+    pub machine: Machine,
+    pub container_images: Vec<ContainerImage>,
     /// Other names of those files: each link, and where it leads.
     pub aliases: Vec<(Origin, Origin)>,
     pub packages: Vec<Package>,
-    /// The roots of installed Python and conda environments.
+    pub distributions: Vec<Distribution>,
+    /// For each installed library, the index of the distribution whose copy it is.
+    pub owners: FxHashMap<Origin, usize>,
+    /// The roots of installed Python and conda environments, and of images.
     pub environments: Vec<Origin>,
     /// The folders into which Python packages are installed.
     pub sites: Vec<Origin>,
@@ -152,6 +159,55 @@ impl Scan {
     /// The innermost installed environment that holds `origin`.
     pub fn environment_of(&self, origin: &Origin) -> Option<&Origin> {
         self.environments.iter().rev().find(|root| root.contains(origin))
+    }
+
+    pub fn owner_of(&self, file: &Origin) -> Option<&Distribution> {
+        self.owners.get(file).map(|&index| &self.distributions[index])
+    }
+
+    /// The release of a library, as its package or its name gives it.
+    pub fn release_of<'a>(&'a self, file: &'a Origin) -> Option<&'a str> {
+        let library = tables::library_of_file(file.file_name());
+        let own = self
+            .owner_of(file)
+            .filter(|owner| library.is_some_and(|it| is_package_of(&owner.name, it)));
+        own.map(|owner| &*owner.version).or_else(|| release_of_file(file.file_name()))
+    }
+
+    /// What is installed in the environment that holds `origin`.
+    pub fn installed_with(
+        &self,
+        origin: &Origin,
+    ) -> impl Iterator<Item = &Distribution> + Clone + use<'_> {
+        let environment = self.environment_of(origin);
+        self.distributions
+            .iter()
+            .filter(move |installed| Some(&installed.environment) == environment)
+    }
+
+    pub fn container_image_of(&self, origin: &Origin) -> Option<&ContainerImage> {
+        self.container_images.iter().find(|image| image.root.contains(origin))
+    }
+
+    /// Whether any binary is judged as it loads on this machine.
+    pub fn runs_here(&self) -> bool {
+        let is_here = |system: &System| std::ptr::eq(system, &self.machine.system);
+        self.files.iter().any(|file| {
+            file.linked().is_some() && self.system_of(&file.origin).is_some_and(is_here)
+        })
+    }
+
+    /// The system on which the binary at `origin` will be loaded, if that is known. What is
+    /// installed runs where it is.
+    pub fn system_of(&self, origin: &Origin) -> Option<&System> {
+        match self.container_image_of(origin) {
+            _ if self.package_of(origin).is_some() => None,
+            Some(image) => Some(&image.system),
+            None => {
+                let runs_here = self.machine.is_stated || self.environment_of(origin).is_some();
+                (runs_here && origin.members.is_empty()).then_some(&self.machine.system)
+            }
+        }
     }
 
     /// The root of what is installed together with `origin`: its package or environment.

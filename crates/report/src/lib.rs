@@ -2,6 +2,7 @@
 
 mod configuration;
 pub mod diff;
+pub mod doctor;
 mod document;
 mod escape;
 pub mod github;
@@ -18,6 +19,7 @@ use std::sync::Arc;
 
 pub use configuration::Configuration;
 pub use diff::Comparison;
+pub use doctor::Diagnosis;
 pub use document::Style;
 pub use escape::plain;
 pub use inspect::Inspection;
@@ -36,6 +38,8 @@ pub struct Report {
     /// Why the job could not be done in full.
     pub errors: Vec<Skipped>,
     pub configuration: Option<Configuration>,
+    /// Its `LD_LIBRARY_PATH`, if files were judged as they load on this machine.
+    pub library_path: Option<Vec<String>>,
     /// The other names of each file that a finding points to.
     pub paths: HashMap<Arc<Path>, OtherNames>,
 }

@@ -28,7 +28,15 @@ impl Report {
     /// The lines that say under what a result holds, each with its label.
     pub(crate) fn conditions(&self) -> impl Iterator<Item = (&'static str, String)> {
         let configuration = self.configuration.iter().map(|file| ("configuration", file.line()));
-        configuration.chain(self.folded().map(|line| ("assumed", line)))
+        let machine = self.library_path.iter().map(|folders| {
+            let path = if folders.is_empty() {
+                "no LD_LIBRARY_PATH".to_owned()
+            } else {
+                format!("LD_LIBRARY_PATH={}", folders.join(":"))
+            };
+            ("judged for", format!("this machine's libraries, with {path}"))
+        });
+        configuration.chain(machine).chain(self.folded().map(|line| ("assumed", line)))
     }
 
     /// "2 errors, 1 note", "No findings", or "Incomplete scan: 1 error".

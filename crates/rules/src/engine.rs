@@ -11,7 +11,7 @@ use nvscan_simulate::{Groups, Pick};
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
-use crate::{Rule, gaps, merge};
+use crate::{Rule, gaps, merge, provenance};
 
 /// What a rule may look at.
 pub(crate) struct Context<'a> {
@@ -65,7 +65,10 @@ pub fn check(scan: &Scan, targets: &Targets, rules: &[&'static Rule]) -> Outcome
         all.errors.extend(outcome.errors);
     }
     set_subjects(&mut all.findings, scan);
-    all.findings.iter_mut().for_each(|finding| settle(finding, targets));
+    for finding in &mut all.findings {
+        settle(finding, targets);
+        provenance::add(finding, scan);
+    }
     Outcome {
         findings: merge::within_files(all.findings),
         skipped: all.skipped.into_iter().sorted().dedup().collect(),

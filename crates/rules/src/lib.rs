@@ -12,6 +12,7 @@ mod load;
 mod merge;
 mod phrases;
 mod pipelines;
+mod provenance;
 mod rule;
 mod symptoms;
 

@@ -3,7 +3,7 @@
 use std::fmt::Display;
 
 use itertools::Itertools;
-use nvscan_model::{Command, demangle};
+use nvscan_model::{Artifact, Command, Scan, demangle};
 
 /// Longer names are cut in messages. A finding's `symbols` has them whole.
 const MAX_NAME_CHARS: usize = 100;
@@ -47,4 +47,9 @@ pub fn advice(
     cmake: impl FnOnce(&str) -> String,
 ) -> String {
     command.cmake_target().map_or_else(|| plain.into(), cmake)
+}
+
+/// `name`, with the package of `file` if it has one: "libnccl.so.2 (nvidia-nccl-cu12 2.18.1)".
+pub fn owned(scan: &Scan, name: &str, file: &Artifact) -> String {
+    scan.owner_of(&file.origin).map_or_else(|| name.to_owned(), |owner| format!("{name} ({owner})"))
 }

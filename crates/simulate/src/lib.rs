@@ -14,7 +14,7 @@ pub use device::{
 };
 pub use driver::{Batch, Choice, Floor, Part, Product, Reason, Role, Selector};
 pub use host::{HostLink, Object, Undefined};
-pub use loader::{Dependency, Process, Provider};
+pub use loader::{Dependency, Process, Processes, Provider, Route, probe};
 pub use optix::{Pipeline, PtxModule, is_optix_program};
 use rayon::prelude::*;
 
@@ -26,17 +26,21 @@ pub struct Groups<'a> {
     pub device_links: Vec<DeviceLink<'a>>,
     pub pipelines: Vec<Pipeline<'a>>,
     pub processes: Vec<Process<'a>>,
+    /// The libraries outside the scan that those load, and that use CUDA.
+    pub borrowed: Vec<Process<'a>>,
     pub products: Vec<Product<'a>>,
 }
 
 impl<'a> Groups<'a> {
     pub fn of(scan: &'a Scan) -> Self {
         let device_links: Vec<_> = scan.commands.par_iter().filter_map(DeviceLink::of).collect();
+        let Processes { scanned: processes, borrowed } = Processes::of(scan);
         Self {
             host_links: HostLink::all(scan, &device_links),
             device_links,
             pipelines: Pipeline::all(scan),
-            processes: Process::all(scan),
+            processes,
+            borrowed,
             products: Product::all(scan),
         }
     }

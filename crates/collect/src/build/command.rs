@@ -101,7 +101,7 @@ fn expand_patterns(words: Vec<String>, directory: &Path) -> Vec<String> {
 }
 
 /// The files that a pattern in the last component of `word` matches, sorted.
-pub fn matching_files(word: &str, directory: &Path) -> Option<Vec<String>> {
+fn matching_files(word: &str, directory: &Path) -> Option<Vec<String>> {
     let (folder, pattern) = word.split_at(word.rfind('/').map_or(0, |slash| slash + 1));
     if word.starts_with('-') || !pattern.contains('*') {
         return None;

@@ -77,7 +77,7 @@ pub fn read(
                 named
                     .filter(is_idle)
                     .into_iter()
-                    .for_each(|path| entry::unused(&path).add_to(scan));
+                    .for_each(|path| _ = entry::unused(&path).add_to(scan));
                 recorded.extend(commands);
             }
             Err(problem) if problem.stops_job => scan.errors.push(problem.skipped),

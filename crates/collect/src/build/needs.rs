@@ -9,9 +9,8 @@ use nvscan_model::{
     Command, Found, HostCode, Linker, OutputKind, RunPathEntry, Tool, Unfound, tables,
 };
 
-use super::command::matching_files;
 use super::inputs::{SYSTEM_DIRECTORIES, library_directories};
-use crate::file;
+use crate::{file, system};
 
 /// The libraries that ld would not find. None if anything unknown could lead it to one.
 pub fn unfound(command: &Command) -> Vec<Unfound> {
@@ -76,23 +75,7 @@ fn directories(command: &Command, link: &HostLink, shared: &[(&Path, &HostCode)]
     directories.extend(lists.iter().flatten().flat_map(std::env::split_paths));
     // conda's compilers add the `lib` of their own environment.
     directories.extend(command.program.iter().map(|program| program.with_file_name("../lib")));
-    directories.extend(configured(Path::new("/etc/ld.so.conf"), true));
+    directories.extend(system::configured_here().into_iter().map(PathBuf::from));
     directories.extend(SYSTEM_DIRECTORIES.map(PathBuf::from));
     directories
-}
-
-/// The directories that a file in the format of `ld.so.conf` lists.
-fn configured(path: &Path, follows_includes: bool) -> Vec<PathBuf> {
-    let (text, folder) = (file::read_text(path).unwrap_or_default(), path.with_file_name(""));
-    let of_line = |line: &str| match line.strip_prefix("include ").filter(|_| follows_includes) {
-        Some(pattern) => {
-            let files = matching_files(pattern.trim(), &folder);
-            let files = files.unwrap_or_else(|| vec![pattern.trim().to_owned()]);
-            files.iter().flat_map(|file| configured(&folder.join(file), false)).collect()
-        }
-        None => Vec::from_iter(line.starts_with('/').then(|| PathBuf::from(line))),
-    };
-    text.lines()
-        .flat_map(|line| of_line(line.split('#').next().unwrap_or_default().trim()))
-        .collect()
 }

@@ -43,7 +43,7 @@ type Commands = Result<Vec<Recorded>, Problem>;
 
 /// The reader for a file that build tools give that name.
 fn reader_for(path: &Path, is_named: bool) -> Option<fn(&Record) -> Commands> {
-    Some(match path.file_name()?.to_str()? {
+    Some(match &*path.file_name()?.to_str()?.to_ascii_lowercase() {
         "link.txt" | "dlink.txt" => |record| Ok(cmake::link_script(record)),
         "build.make" => |record| Ok(cmake::makefile(record)),
         "compile_commands.json" => compilation_database,
@@ -60,7 +60,7 @@ pub fn is_record(path: &Path) -> bool {
 
 /// The commands in `entry`. Any text file that the user names may be a log.
 pub fn read(entry: &Entry, boundary: &Boundary) -> Commands {
-    let Entry { path, real, is_named } = entry;
+    let Entry { path, real, is_named, .. } = entry;
     let record = Record { path, text: String::new(), boundary, is_named: *is_named };
     let unreadable = |error| record.problem(file::describe(&error));
     match reader_for(path, *is_named) {

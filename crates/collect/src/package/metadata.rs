@@ -2,37 +2,33 @@
 //! build directories.
 
 use std::path::Path;
-use std::sync::LazyLock;
 
 use itertools::Itertools;
 use nvscan_model::{Origin, Package, Requirement};
-use pep508_rs::MarkerTree;
 
+use super::installed::{self, Record, Records};
 use crate::harvest::Harvest;
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy)]
 enum Kind {
     Wheel,
     Conda,
     Debian,
+    /// An installer's record, with its reader.
+    Installed(fn(&Origin, &str) -> Records),
     /// It marks an environment, whose root is at that path from it.
     Environment(&'static str),
-    /// It marks an installed Python package.
-    Site,
     /// It marks a build directory, likewise.
     Build(&'static str),
 }
 
 fn kind_of(origin: &Origin) -> Option<Kind> {
-    let folder = origin
-        .inner_path()
-        .parent()
-        .and_then(Path::file_name)
-        .and_then(|name| name.to_str())
-        .unwrap_or_default();
+    let parent = origin.inner_path().parent()?;
+    let folder = parent.file_name().and_then(|name| name.to_str()).unwrap_or_default();
     Some(match origin.file_name() {
         "METADATA" if folder.ends_with(".dist-info") => Kind::Wheel,
-        "INSTALLER" if folder.ends_with(".dist-info") && origin.members.is_empty() => Kind::Site,
+        "RECORD" if folder.ends_with(".dist-info") => Kind::Installed(installed::of_wheel),
+        "INSTALLER" if folder.ends_with(".dist-info") => Kind::Installed(installed::of_installer),
         "index.json" if folder == "info" => Kind::Conda,
         "control"
             if folder == "DEBIAN"
@@ -42,6 +38,15 @@ fn kind_of(origin: &Origin) -> Option<Kind> {
         }
         "pyvenv.cfg" => Kind::Environment("."),
         "history" if folder == "conda-meta" => Kind::Environment(".."),
+        name if folder == "conda-meta" && name.ends_with(".json") => {
+            Kind::Installed(installed::of_conda)
+        }
+        "status" if parent == Path::new("var/lib/dpkg") => {
+            Kind::Installed(installed::of_dpkg_status)
+        }
+        name if name.ends_with(".list") && parent == Path::new("var/lib/dpkg/info") => {
+            Kind::Installed(installed::of_dpkg_list)
+        }
         "CMakeCache.txt" => Kind::Build("."),
         "coredata.dat" if folder == "meson-private" => Kind::Build(".."),
         _ => return None,
@@ -59,28 +64,19 @@ pub fn is_metadata(origin: &Origin) -> bool {
 
 pub fn read(origin: &Origin, bytes: &[u8]) -> Harvest {
     let text = || encoding_rs::UTF_8.decode(bytes).0;
-    let package = match kind_of(origin) {
-        Some(Kind::Environment(root)) => {
-            return Harvest { environments: vec![origin.beside(root)], ..Harvest::default() };
-        }
-        Some(Kind::Site) => {
-            return Harvest { sites: vec![origin.beside("..")], ..Harvest::default() };
-        }
-        Some(Kind::Build(root)) => {
-            return Harvest { build_roots: vec![origin.beside(root)], ..Harvest::default() };
-        }
-        Some(Kind::Wheel) => Some(with_headers(origin, &text(), "Name", &["Requires-Dist"], &[])),
-        Some(Kind::Debian) => Some(with_headers(
-            origin,
-            &text(),
-            "Package",
-            &["Depends", "Pre-Depends", "Recommends"],
-            &[',', '|'],
-        )),
-        Some(Kind::Conda) => conda(origin, &text()),
-        None => None,
-    };
-    Harvest { packages: package.into_iter().collect(), ..Harvest::default() }
+    let mut harvest = Harvest::default();
+    match kind_of(origin) {
+        Some(Kind::Environment(root)) => harvest.environments.push(origin.beside(root)),
+        Some(Kind::Build(root)) => harvest.build_roots.push(origin.beside(root)),
+        Some(Kind::Installed(read)) => harvest.records = read(origin, &text()),
+        Some(Kind::Wheel) => harvest
+            .records
+            .push((origin.beside(""), Record::Declared(wheel(root(origin), &text())))),
+        Some(Kind::Debian) => harvest.packages.push(debian(root(origin), &text())),
+        Some(Kind::Conda) => harvest.packages.extend(conda(root(origin), &text())),
+        None => {}
+    }
+    harvest
 }
 
 /// A `.conda` or `.deb` keeps its metadata in an archive beside the one with its files.
@@ -94,57 +90,58 @@ fn root(origin: &Origin) -> Origin {
     }
 }
 
-fn with_headers(
-    origin: &Origin,
-    text: &str,
-    name_key: &str,
-    requirement_keys: &[&str],
-    separators: &[char],
-) -> Package {
-    // A line that starts with white space continues the one before.
-    let lines = text.lines().take_while(|line| !line.is_empty()).map(str::to_owned);
-    let unfold = |field: String, line: String| match line.starts_with([' ', '\t']) {
-        true => Ok(field + &line),
-        false => Err((field, line)),
-    };
-    let fields = lines.coalesce(unfold).collect_vec();
-    let values = |keys: &[&str]| {
-        (fields.iter().filter_map(|field| field.split_once(':')))
-            .filter(|(key, _)| keys.iter().any(|wanted| key.eq_ignore_ascii_case(wanted)))
+/// The fields that start a file in the format of a mail's header.
+struct Fields(Vec<String>);
+
+impl Fields {
+    fn of(text: &str) -> Self {
+        // A line that starts with white space continues the one before.
+        let lines = text.lines().take_while(|line| !line.is_empty()).map(str::to_owned);
+        let unfold = |field: String, line: String| match line.starts_with([' ', '\t']) {
+            true => Ok(field + &line),
+            false => Err((field, line)),
+        };
+        Self(lines.coalesce(unfold).collect())
+    }
+
+    fn values(&self, wanted: &str) -> impl Iterator<Item = &str> {
+        let pairs = self.0.iter().filter_map(|field| field.split_once(':'));
+        pairs
+            .filter(move |(key, _)| key.eq_ignore_ascii_case(wanted))
             .map(|(_, value)| value.trim())
-            .collect_vec()
-    };
-    Package {
-        root: root(origin),
-        name: values(&[name_key]).concat(),
-        version: values(&["Version"]).concat(),
-        requires: values(requirement_keys)
-            .iter()
-            .flat_map(|value| value.split(separators))
-            .filter_map(requirement)
-            .collect(),
+    }
+
+    fn package(&self, root: Origin, name_key: &str, requires: Vec<Requirement>) -> Package {
+        Package {
+            root,
+            name: self.values(name_key).collect(),
+            version: self.values("Version").collect(),
+            requires,
+        }
     }
 }
 
-/// A dependency, unless its marker rules out Linux.
-fn requirement(text: &str) -> Option<Requirement> {
-    // The parser recurses on brackets.
-    const MAX_MARKER_BYTES: usize = 1024;
-    static LINUX: LazyLock<MarkerTree> = LazyLock::new(|| {
-        let linux = "sys_platform == 'linux' and platform_system == 'Linux' and os_name == 'posix'";
-        linux.parse().expect("this marker is well formed")
-    });
-    let marker = text.split_once(';').map(|(_, marker)| marker);
-    let marker = marker.filter(|marker| marker.len() <= MAX_MARKER_BYTES);
-    let is_optional = match marker.and_then(|marker| marker.parse::<MarkerTree>().ok()) {
-        Some(marker) if marker.is_disjoint(&LINUX) => return None,
-        Some(marker) => !marker.evaluate_extras(&[]),
-        None => false,
-    };
-    Some(Requirement { is_optional, ..Requirement::parse(text)? })
+fn wheel(root: Origin, text: &str) -> Package {
+    let fields = Fields::of(text);
+    fields.package(
+        root,
+        "Name",
+        fields.values("Requires-Dist").filter_map(Requirement::python).collect(),
+    )
 }
 
-fn conda(origin: &Origin, text: &str) -> Option<Package> {
+pub fn debian(root: Origin, text: &str) -> Package {
+    let fields = Fields::of(text);
+    let lists =
+        ["Depends", "Pre-Depends", "Recommends"].into_iter().flat_map(|key| fields.values(key));
+    fields.package(
+        root,
+        "Package",
+        lists.flat_map(|list| list.split([',', '|'])).filter_map(Requirement::debian).collect(),
+    )
+}
+
+pub fn conda(root: Origin, text: &str) -> Option<Package> {
     #[derive(serde::Deserialize)]
     struct Index {
         name: String,
@@ -152,14 +149,15 @@ fn conda(origin: &Origin, text: &str) -> Option<Package> {
         #[serde(default)]
         depends: Vec<String>,
         #[serde(default)]
-        constrains: Vec<String>,
+        constrains: Option<Vec<String>>,
     }
     let Index { name, version, depends, constrains } = serde_json::from_str(text).ok()?;
-    let pins = constrains.iter().filter(|pin| pin.starts_with("cuda-version"));
+    let pins = constrains.iter().flatten().filter_map(|text| Requirement::conda(text));
+    let pins = pins.map(|pin| if pin.name == "cuda-version" { pin } else { pin.optional() });
     Some(Package {
-        root: root(origin),
+        root,
         name,
         version,
-        requires: depends.iter().chain(pins).filter_map(|text| Requirement::parse(text)).collect(),
+        requires: depends.iter().filter_map(|text| Requirement::conda(text)).chain(pins).collect(),
     })
 }

@@ -1,7 +1,7 @@
 //! Readers that keep watch over another.
 
 use std::cell::Cell;
-use std::io::{self, Read};
+use std::io::{self, Read, Seek, SeekFrom};
 
 use super::failure::Failure;
 use super::limits::{self, Allowance};
@@ -26,6 +26,12 @@ impl<R: Read> Read for Rationed<'_, R> {
         let count = self.0.read(buffer)?;
         self.1.set(self.1.get().checked_sub(count as u64).ok_or_else(limits::tar_header_refusal)?);
         Ok(count)
+    }
+}
+
+impl<R: Seek> Seek for Rationed<'_, R> {
+    fn seek(&mut self, position: SeekFrom) -> io::Result<u64> {
+        self.0.seek(position)
     }
 }
 

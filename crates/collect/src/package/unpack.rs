@@ -1,6 +1,5 @@
 //! Walks zip, tar and deb archives and compressed streams.
 
-use std::cell::Cell;
 use std::cmp::Reverse;
 use std::io::{self, Cursor, Read};
 use std::path::Path;
@@ -8,16 +7,17 @@ use std::path::Path;
 use bytes::Bytes;
 use nvscan_model::{Origin, Skipped, normalize};
 use rayon::prelude::*;
-use tar::EntryType;
 
 use super::failure::{Failure, has_extension};
-use super::limits::{self, Allowance, MAX_NAME_BYTES, MAX_TAR_HEADER_BYTES};
-use super::readers::{Member, Metered, Rationed};
+use super::limits::{self, Allowance, MAX_NAME_BYTES};
+use super::readers::{Member, Metered};
 use super::spill;
+use super::tar::{self, Item};
 use super::wrapping::Wrapping;
 use crate::entry;
 use crate::file::HEAD_BYTES;
 use crate::harvest::Harvest;
+use crate::recognise::Depth;
 
 type Outcome = Result<(), Failure>;
 type Zip<'a> = zip::ZipArchive<Cursor<&'a [u8]>>;
@@ -72,7 +72,12 @@ impl Unpacker<'_> {
             let mut inner = Unpacker { allowance: self.allowance, depth, harvest: self.harvest };
             inner.stream(wrapping, origin, &mut Cursor::new(head).chain(reader))?;
         } else if super::is_wanted(origin, &head) {
-            self.harvest.absorb(super::plain(origin, &spill::collect(head, reader)?, None));
+            self.harvest.absorb(super::plain(
+                origin,
+                &spill::collect(head, reader)?,
+                None,
+                Depth::Everything,
+            ));
         } else {
             let claim = entry::of_false_claim(origin, &head, false);
             if claim.files.is_empty() {
@@ -103,12 +108,7 @@ impl Unpacker<'_> {
     }
 
     fn symlink(&mut self, archive: &Origin, name: &[u8], target: &[u8]) -> Outcome {
-        let link = member_origin(archive, name)?;
-        let target = match target {
-            [b'/', ..] => member_origin(archive, target)?,
-            _ => link.beside(&*String::from_utf8_lossy(target)),
-        };
-        self.harvest.aliases.push((link, target));
+        self.harvest.aliases.push(symlink(archive, name, target)?);
         Ok(())
     }
 
@@ -160,39 +160,22 @@ impl Unpacker<'_> {
     }
 
     fn tar(&mut self, origin: &Origin, reader: &mut dyn Read) -> Outcome {
-        let ration = Cell::new(MAX_TAR_HEADER_BYTES);
-        for (entry, count) in tar::Archive::new(Rationed(reader, &ration)).entries()?.zip(1..) {
-            limits::check_count(count)?;
-            let mut entry = entry?;
-            let (kind, size) = (entry.header().entry_type(), entry.size());
-            let stored = if kind.is_gnu_sparse() { entry.header().entry_size()? } else { size };
-            ration.set(stored.saturating_add(MAX_TAR_HEADER_BYTES));
-
-            let name = entry.path_bytes().into_owned();
-            let target = entry.link_name_bytes().unwrap_or_default().into_owned();
-            match kind {
-                EntryType::Symlink => self.symlink(origin, &name, &target)?,
-                EntryType::Link => self
+        tar::read(reader, self.allowance, &mut |name, item| {
+            match item {
+                Item::File(member) => self.member(origin, name, member)?,
+                Item::Symlink(target) => self.symlink(origin, name, &target)?,
+                Item::HardLink(target) => self
                     .harvest
                     .aliases
-                    .push((member_origin(origin, &name)?, member_origin(origin, &target)?)),
-                EntryType::Regular if is_pax_sparse(&mut entry)? => {
+                    .push((member_origin(origin, name)?, member_origin(origin, &target)?)),
+                Item::PaxSparse => {
                     let reason = "it is stored as a sparse file in PAX format, which is not read";
-                    self.harvest.skipped.push(Skipped::new(&member_origin(origin, &name)?, reason));
+                    self.harvest.skipped.push(Skipped::new(&member_origin(origin, name)?, reason));
                 }
-                EntryType::Regular | EntryType::Continuous => {
-                    self.member(origin, &name, Member::new(&mut entry, size))?
-                }
-                // Its holes are a compression of their own.
-                EntryType::GNUSparse => self.member(
-                    origin,
-                    &name,
-                    Member::new(&mut Metered(entry, self.allowance), size),
-                )?,
-                _ => {}
+                Item::Stored(_) | Item::Directory | Item::Other => {}
             }
-        }
-        Ok(())
+            Ok(())
+        })
     }
 
     fn deb(&mut self, origin: &Origin, bytes: &[u8]) -> Outcome {
@@ -218,7 +201,7 @@ impl Unpacker<'_> {
 }
 
 /// A tar ends before its stream does, whose checksum comes last.
-fn verify_end(rest: &mut dyn Read) -> Outcome {
+pub fn verify_end(rest: &mut dyn Read) -> Outcome {
     match io::copy(rest, &mut io::sink()) {
         // gzip itself accepts padding after its stream.
         Err(error) if error.to_string() != "invalid gzip header" => Err(error.into()),
@@ -226,14 +209,18 @@ fn verify_end(rest: &mut dyn Read) -> Outcome {
     }
 }
 
-/// The tar crate would hand out such a member without its holes.
-fn is_pax_sparse(entry: &mut tar::Entry<impl Read>) -> Result<bool, Failure> {
-    let mut records = entry.pax_extensions()?.into_iter().flatten().flatten();
-    Ok(records.any(|record| record.key_bytes().starts_with(b"GNU.sparse.")))
+/// The link `name`, and where it leads.
+pub fn symlink(archive: &Origin, name: &[u8], target: &[u8]) -> Result<(Origin, Origin), Failure> {
+    let link = member_origin(archive, name)?;
+    let target = match target {
+        [b'/', ..] => member_origin(archive, target)?,
+        _ => link.beside(&*String::from_utf8_lossy(target)),
+    };
+    Ok((link, target))
 }
 
 /// The archive's root stands for `/`, as it does when a package is installed.
-fn member_origin(archive: &Origin, name: &[u8]) -> Result<Origin, Failure> {
+pub fn member_origin(archive: &Origin, name: &[u8]) -> Result<Origin, Failure> {
     limits::check_name(name)?;
     let name = String::from_utf8_lossy(name);
     Ok(archive.child(normalize(Path::new(name.trim_start_matches('/'))).to_string_lossy()))

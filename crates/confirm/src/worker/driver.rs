@@ -4,7 +4,7 @@
 use std::ffi::{CStr, c_char, c_int, c_uint, c_void};
 use std::ptr::{null, null_mut};
 
-use nvscan_model::{Version, tables};
+use nvscan_model::{self as model, Device, Version, tables};
 
 use super::{Verdict, c_functions, text_in};
 
@@ -49,47 +49,27 @@ pub struct Driver {
 impl Driver {
     /// Makes a context on the first device that `CUDA_VISIBLE_DEVICES` leaves.
     pub fn open() -> Result<Self, String> {
-        let api = Api::load("libcuda.so.1".as_ref()).map_err(|_| {
-            "no NVIDIA driver is installed (libcuda.so.1); run this on a machine with a GPU"
-                .to_owned()
-        })?;
-        let (mut cuda, mut device, mut major, mut minor, mut context, mut name) =
-            (0, 0, 0, 0, null_mut(), [0; 256]);
-        // SAFETY: each pointer is to a live local of the declared type, and the name has its length.
-        let mut open = || unsafe {
-            api.check((api.cuInit)(0))?;
-            api.check((api.cuDriverGetVersion)(&raw mut cuda))?;
+        let api = Api::installed()?;
+        let (description, mut context) = (api.describe()?, null_mut());
+        let gpu = description
+            .gpus
+            .first()
+            .ok_or("the driver offers no GPU; check nvidia-smi and CUDA_VISIBLE_DEVICES")?;
+        // SAFETY: each pointer is to a live local of the declared type.
+        unsafe {
+            let mut device = 0;
             api.check((api.cuDeviceGet)(&raw mut device, 0))?;
-            api.check((api.cuDeviceGetName)(name.as_mut_ptr(), name.len() as c_int, device))?;
-            api.check((api.cuDeviceGetAttribute)(
-                &raw mut major,
-                COMPUTE_CAPABILITY_MAJOR,
-                device,
-            ))?;
-            api.check((api.cuDeviceGetAttribute)(
-                &raw mut minor,
-                COMPUTE_CAPABILITY_MINOR,
-                device,
-            ))?;
             api.check((api.cuDevicePrimaryCtxRetain)(&raw mut context, device))?;
-            api.check((api.cuCtxSetCurrent)(context))
-        };
-        open().map_err(|error| {
-            format!("the driver offers no GPU: {error}; check nvidia-smi and CUDA_VISIBLE_DEVICES")
-        })?;
-
-        let (release, sm) = (release(), (major * 10 + minor) as u32);
-        let cuda = Version(cuda as u32 / 1000, cuda as u32 % 1000 / 10);
-        let named = release.as_ref().and_then(|release| release.split('.').next()?.parse().ok());
+            api.check((api.cuCtxSetCurrent)(context))?;
+        }
+        let (version, branch) = (description.to_string(), description.branch);
         Ok(Self {
             api,
             context,
-            branch: named.or_else(|| tables::release(cuda)?.driver),
-            version: release.map_or(format!("driver for CUDA {cuda}"), |release| {
-                format!("driver {release}, CUDA {cuda}")
-            }),
-            gpu: format!("{} (sm_{sm})", text_in(&name)),
-            sm,
+            branch,
+            version,
+            gpu: format!("{} (sm_{})", gpu.name, gpu.sm),
+            sm: gpu.sm,
         })
     }
 
@@ -153,6 +133,54 @@ impl Driver {
 }
 
 impl Api {
+    fn installed() -> Result<Self, String> {
+        let absent =
+            "no NVIDIA driver is installed (libcuda.so.1); run this on a machine with a GPU";
+        Self::load("libcuda.so.1".as_ref()).map_err(|_| absent.to_owned())
+    }
+
+    fn describe(&self) -> Result<model::Driver, String> {
+        const NO_DEVICE: c_int = 100;
+        const MAX_DEVICES: c_int = 64;
+        let mut cuda = 0;
+        // SAFETY: the pointer is to a live local of the declared type.
+        let (started, asked) =
+            unsafe { ((self.cuInit)(0), (self.cuDriverGetVersion)(&raw mut cuda)) };
+        let started = if started == NO_DEVICE { Ok(()) } else { self.check(started) };
+        started
+            .and(self.check(asked))
+            .map_err(|error| format!("the driver does not start: {error}; check nvidia-smi"))?;
+
+        let (release, cuda) = (release(), Version(cuda as u32 / 1000, cuda as u32 % 1000 / 10));
+        let named = release.as_ref().and_then(|release| release.split('.').next()?.parse().ok());
+        Ok(model::Driver {
+            branch: named.or_else(|| tables::release(cuda)?.driver),
+            release,
+            cuda: cuda.to_string(),
+            gpus: (0..MAX_DEVICES).map_while(|ordinal| self.device(ordinal).ok()).collect(),
+        })
+    }
+
+    fn device(&self, ordinal: c_int) -> Result<Device, String> {
+        let (mut device, mut major, mut minor, mut name) = (0, 0, 0, [0; 256]);
+        // SAFETY: each pointer is to a live local of the declared type, and the name has its length.
+        unsafe {
+            self.check((self.cuDeviceGet)(&raw mut device, ordinal))?;
+            self.check((self.cuDeviceGetName)(name.as_mut_ptr(), name.len() as c_int, device))?;
+            self.check((self.cuDeviceGetAttribute)(
+                &raw mut major,
+                COMPUTE_CAPABILITY_MAJOR,
+                device,
+            ))?;
+            self.check((self.cuDeviceGetAttribute)(
+                &raw mut minor,
+                COMPUTE_CAPABILITY_MINOR,
+                device,
+            ))?;
+        }
+        Ok(Device { name: text_in(&name), sm: (major * 10 + minor) as u32 })
+    }
+
     fn check(&self, code: c_int) -> Verdict {
         let mut name = null();
         // SAFETY: the driver sets `name` to a static string, or to null for a code that it lacks.
@@ -162,6 +190,11 @@ impl Api {
         };
         if code == 0 { Ok(()) } else { Err(format!("{} ({code})", name.unwrap_or_default())) }
     }
+}
+
+/// The driver and its GPUs. No context is made, so this works on a GPU that is in use.
+pub fn describe() -> Result<model::Driver, String> {
+    Api::installed()?.describe()
 }
 
 fn terminated(bytes: &[u8]) -> Vec<u8> {

@@ -23,6 +23,7 @@ pub const ARGUMENT: &str = "__confirm-worker";
 
 #[derive(Debug, Serialize, Deserialize)]
 pub(crate) enum Request {
+    Describe,
     Gpu { job: GpuJob, modules: Vec<PathBuf> },
     Nvvm { library: PathBuf, module: PathBuf, arch: Option<String> },
 }
@@ -131,6 +132,9 @@ impl Libraries {
             ..Answer::default()
         };
         let (job, modules) = match request {
+            Request::Describe => {
+                return Ok(Answer { driver: Some(driver::describe()?), ..Answer::default() });
+            }
             Request::Nvvm { library, module, arch } => {
                 return nvvm::compile(&library, &read(&module)?, arch).map(answer);
             }

@@ -34,7 +34,7 @@ fn renamed_library(elf: &Elf, host: &HostCode) -> Result<Option<String>, Error> 
         })
     };
     // The loader looks for these among all that it has loaded, which includes the C runtime.
-    let mut versioned = elf.versioned_libraries()?.into_iter();
+    let mut versioned = elf.versions()?.into_iter().filter_map(|version| version.library);
     Ok(versioned.find(|name| !is_system_library(name) && was_renamed(name)).map(Into::into))
 }
 

@@ -2,9 +2,9 @@
 
 use std::sync::LazyLock;
 
-use crate::{FATBIN_WRAPPER, REGISTRATION};
+use crate::{FATBIN_WRAPPER, REGISTRATION, major_of_file};
 
-#[derive(Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Default, serde::Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Default, serde::Deserialize)]
 #[serde(default)]
 pub struct Library {
     pub name: String,
@@ -15,6 +15,15 @@ pub struct Library {
     pub from_driver: bool,
     /// It has no shared form, and so no `_static` in its name.
     pub static_only: bool,
+    /// It is released apart from the toolkit.
+    pub separate: bool,
+    /// How the names of the parts start that it opens at run time.
+    pub opens: Option<String>,
+    /// Its package on PyPI and on conda-forge, where that is not `nvidia-<name>` and `lib<name>`.
+    pypi: Option<String>,
+    conda: Option<String>,
+    /// Further files of its package.
+    parts: Vec<String>,
 }
 
 #[derive(serde::Deserialize)]
@@ -22,10 +31,49 @@ struct Table {
     library: Vec<Library>,
 }
 
-static TABLE: LazyLock<Table> =
-    LazyLock::new(|| super::parse(include_str!("../../data/libraries.toml")));
+static TABLE: LazyLock<Table> = LazyLock::new(|| {
+    let Table { library } = super::parse(include_str!("../../data/libraries.toml"));
+    let with_parts = |whole: Library| {
+        let part = |name: &String| Library {
+            name: name.clone(),
+            packages: vec![whole.family().to_owned()],
+            prefixes: Vec::new(),
+            needs: Vec::new(),
+            opens: whole.opens.clone().filter(|start| format!("lib{name}").starts_with(start)),
+            ..whole.clone()
+        };
+        whole.parts.iter().map(part).chain([whole.clone()]).collect::<Vec<_>>()
+    };
+    Table { library: library.into_iter().flat_map(with_parts).collect() }
+});
 
 impl Library {
+    /// The name that libraries share if they are released together.
+    pub fn family(&self) -> &str {
+        self.packages.last().unwrap_or(&self.name)
+    }
+
+    /// Its package on PyPI, for that major version of CUDA.
+    pub fn pypi_package(&self, cuda: u32) -> String {
+        let name =
+            self.pypi.clone().unwrap_or_else(|| format!("nvidia-{}", self.family().to_lowercase()));
+        // From CUDA 13, only what is released apart has the version in its name.
+        if cuda < 13 || self.separate { format!("{name}-cu{cuda}") } else { name }
+    }
+
+    /// The major version of CUDA, if its file `name` ends in that. Few do.
+    pub fn cuda_major_of(&self, name: &str) -> Option<u32> {
+        let follows_cuda = matches!(
+            &*self.name,
+            "cudart" | "cublas" | "cublasLt" | "nvJitLink" | "nvrtc" | "cupti"
+        );
+        major_of_file(name).filter(|_| follows_cuda)
+    }
+
+    pub fn conda_package(&self) -> String {
+        self.conda.clone().unwrap_or_else(|| format!("lib{}", self.family().to_lowercase()))
+    }
+
     /// Its name for `-l` and after `CUDA::`.
     pub fn link_name(&self, is_static: bool) -> String {
         let suffix =
@@ -38,9 +86,11 @@ pub fn library(name: &str) -> Option<&'static Library> {
     TABLE.library.iter().find(|library| library.name == name)
 }
 
-/// The library that a file name denotes, also with the hash that wheel repair tools add.
+/// The library that a file name denotes, also with the hash that wheel repair tools add. NVML stands
+/// for all the `libnvidia-*` of the driver.
 pub fn library_of_file(file: &str) -> Option<&'static Library> {
-    library(stem(file)?.split("_static").next()?)
+    let name = stem(file)?.split("_static").next()?;
+    library(if name.starts_with("nvidia-") { "nvidia-ml" } else { name })
 }
 
 /// `cudart` for `libcudart.so.13` and `libcudart-0a1b2c3d.so.13`.
@@ -68,7 +118,7 @@ pub fn is_torch_library(file: &str) -> bool {
 /// The name that libraries share if they are released together.
 pub fn family_of_file(file: &str) -> Option<&'static str> {
     match library_of_file(file) {
-        Some(library) => Some(library.packages.last().unwrap_or(&library.name)),
+        Some(library) => Some(library.family()),
         None => is_torch_library(file).then_some("torch"),
     }
 }

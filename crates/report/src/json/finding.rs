@@ -1,6 +1,6 @@
 //! Findings as JSON.
 
-use nvscan_model::{self as model, Arch, Confirmation, Fix, Level};
+use nvscan_model::{self as model, Arch, Confirmation, Fix, Layer, Level, Owner};
 use schemars::JsonSchema;
 use serde::Serialize;
 
@@ -48,6 +48,12 @@ struct Location<'a> {
     line: Option<usize>,
     column: Option<usize>,
     label: Option<&'a str>,
+    /// The installed package that the file belongs to
+    #[serde(skip_serializing_if = "Option::is_none")]
+    package: Option<&'a Owner>,
+    /// In an image, the layer that brought the file
+    #[serde(skip_serializing_if = "Option::is_none")]
+    layer: Option<&'a Layer>,
 }
 
 /// The most telling answer, and the others.
@@ -104,6 +110,8 @@ impl<'a> Location<'a> {
             line: location.span.as_ref().map(|span| span.line),
             column: location.span.as_ref().map(|span| span.column()),
             label: location.label.as_deref(),
+            package: location.owner.as_ref(),
+            layer: location.layer.as_ref(),
         }
     }
 }

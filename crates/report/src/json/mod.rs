@@ -3,15 +3,15 @@
 mod finding;
 mod inspect;
 
-use nvscan_inventory::Change;
-use nvscan_model::{Coverage, Origin, Skipped, Totals};
+use nvscan_inventory::{Change, LoadedLibrary};
+use nvscan_model::{Coverage, Driver, Origin, Skipped, Totals};
 use schemars::JsonSchema;
 use schemars::generate::SchemaSettings;
 use serde::Serialize;
 
 use self::finding::{Finding, Suppressed};
 use self::inspect::Inspect;
-use crate::{Comparison, Configuration, Inspection, Report, escape};
+use crate::{Comparison, Configuration, Diagnosis, Inspection, Report, escape};
 
 /// The version of every JSON document that nvscan prints.
 pub const VERSION: u32 = 1;
@@ -26,6 +26,8 @@ struct Document<'a> {
     body: Body<'a>,
     totals: Totals,
     config: Option<&'a Configuration>,
+    /// The LD_LIBRARY_PATH, if files were judged as they load on this machine
+    library_path: Option<&'a [String]>,
     /// What was not checked, and why
     skipped: Vec<Gap<'a>>,
     /// Why the exit status is 2
@@ -42,6 +44,15 @@ enum Body<'a> {
         coverage: Coverage,
     },
     Inspect(Inspect<'a>),
+    /// `nvscan doctor`
+    Doctor {
+        environment: Option<String>,
+        driver: Option<&'a Driver>,
+        /// Why there is no driver
+        no_driver: Option<&'a str>,
+        libraries: &'a [LoadedLibrary],
+        findings: Vec<Finding<'a>>,
+    },
     /// `nvscan diff`, with the findings that are new
     Diff {
         /// Null if a side could not be read
@@ -89,7 +100,18 @@ pub fn comparison(Comparison { change, report }: &Comparison) -> String {
     render(body, report)
 }
 
-/// The JSON schema of all three.
+pub fn diagnosis(Diagnosis { environment, driver, libraries, report }: &Diagnosis) -> String {
+    let body = Body::Doctor {
+        environment: environment.as_ref().map(|path| path.display().to_string()),
+        driver: driver.as_ref().ok(),
+        no_driver: driver.as_ref().err().map(String::as_str),
+        libraries,
+        findings: Finding::all_of(report),
+    };
+    render(body, report)
+}
+
+/// The JSON schema of them all.
 pub fn schema() -> String {
     let generator = SchemaSettings::draft2020_12().for_serialize().into_generator();
     text(generator.into_root_schema_for::<Document>())
@@ -106,6 +128,7 @@ fn render(body: Body, report: &Report) -> String {
         body,
         totals: report.totals,
         config: report.configuration.as_ref(),
+        library_path: report.library_path.as_deref(),
         skipped: gaps(&report.skipped),
         errors: gaps(&report.errors),
     })

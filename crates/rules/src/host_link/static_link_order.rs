@@ -1,10 +1,12 @@
 use std::collections::BTreeMap;
 
+use nvscan_assume::framework_brings_cuda;
 use nvscan_model::tables::{self, Library};
 use nvscan_model::{Finding, Fix, Level, LinkInput, Linker, Supplied};
 use nvscan_simulate::{HostLink, Undefined};
 
 use super::cccl_namespace_mismatch::mentions_cccl;
+use super::undefined::Left;
 use super::{missing_library, undefined, unfound_library};
 use crate::engine::{Context, Outcome};
 use crate::phrases::advice;
@@ -42,6 +44,8 @@ program that loads it, so there it is a warning, and only if the provider is on 
 NVIDIA library needs it. It is also a warning if a misplaced library matters only to objects that
 are not built yet.
 
+A Python module with kernels and no runtime is an error, in its link and once it is built.
+
 A library that a shared input needs, and that GNU ld would not find, is an error for `nvscan link`.
 For a recorded command whose program is not built it is a warning, since its environment is not known.",
     confirm: "The link runs again.",
@@ -49,6 +53,9 @@ For a recorded command whose program is not built it is a warning, since its env
 };
 
 fn check(context: &Context, outcome: &mut Outcome) {
+    let left = undefined::left_in_binaries(context, |name| name == "__cudaRegisterFatBinary");
+    outcome.findings.extend(left.into_iter().filter_map(module_without_runtime));
+
     let links = context.groups.host_links.iter();
     for link in links.filter(|link| link.options.supplied != Supplied::Anything) {
         let faults =
@@ -67,7 +74,11 @@ fn check(context: &Context, outcome: &mut Outcome) {
         let mut likely = grouped_by(if_called, |symbol| lacking_library(link, symbol));
         likely.retain(|library, _| !certain.contains_key(library));
         for (library, symbols) in certain {
-            let level = undefined::level(link, &symbols);
+            let level = if is_python_module(link) {
+                Level::Error
+            } else {
+                undefined::level(link, &symbols)
+            };
             outcome.report(missing_library::finding(link, library, &symbols, level, true));
         }
         for (library, symbols) in likely {
@@ -156,8 +167,31 @@ fn was_meant_to_resolve(link: &HostLink, symbol: &Undefined) -> bool {
         input.artifact().is_some_and(|file| !file.is_shared())
             || tables::is_system_library(&input.label())
     };
-    missing_library::is_static_nvidia(&link.inputs[symbol.from.input])
+    (missing_library::is_static_nvidia(&link.inputs[symbol.from.input])
+        || symbol.name.starts_with("__cuda") && is_python_module(link))
         && link.inputs.iter().all(adds_no_library)
+}
+
+/// Python supplies no CUDA runtime to the modules that it opens.
+fn is_python_module(link: &HostLink) -> bool {
+    link.own_objects()
+        .any(|object| object.host.definitions().any(|name| name.starts_with("PyInit_")))
+}
+
+fn module_without_runtime(Left { process, symbols, .. }: Left) -> Option<Finding> {
+    let has_runtime = process
+        .dependencies
+        .iter()
+        .any(|it| it.library().is_some_and(|library| library.name == "cudart"));
+    let unseen: Vec<_> = process.unseen().collect();
+    let assumption = framework_brings_cuda::for_unseen(&unseen);
+    process
+        .host
+        .python_module()
+        .filter(|_| !has_runtime && (unseen.is_empty() || assumption.is_some()))?;
+    let finding =
+        undefined::in_binary(process, "cudart", &symbols, "it has kernels, and no CUDA runtime");
+    Some(finding.help("link it again with `-lcudart_static`").assuming(assumption))
 }
 
 /// The NVIDIA library of `symbol`, if it is absent or misplaced and nothing unseen could stand in.

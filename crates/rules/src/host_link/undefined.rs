@@ -105,11 +105,6 @@ pub fn left_in_binaries<'a>(context: &Context<'a>, wanted: impl Fn(&str) -> bool
         for link in host_links.iter().filter(|link| link.command.builds(process.root)) {
             symbols.retain(|name| link.undefined.iter().all(|symbol| symbol.name != *name));
         }
-        let loaded_with =
-            processes.iter().filter(|other| other.loads(process.root)).flat_map(Process::binaries);
-        for (_, host) in loaded_with {
-            symbols.retain(|name| host.definitions().all(|defined| defined != *name));
-        }
         symbols.first()?;
         Some(Left {
             process,

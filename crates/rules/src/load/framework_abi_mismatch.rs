@@ -1,10 +1,11 @@
-use nvscan_assume::Excuse;
+use nvscan_assume::{Excuse, preloaded_library};
 use nvscan_model::tables::is_torch_library;
 use nvscan_model::{Artifact, Finding, Level, Location, demangle};
-use nvscan_simulate::{Dependency, Process};
+use nvscan_simulate::{Dependency, Process, Provider};
 use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 
+use super::remedy::{self, Misfit, Remedied};
 use crate::Rule;
 use crate::engine::{Context, Outcome};
 use crate::host_link::undefined;
@@ -19,6 +20,10 @@ pub static RULE: Rule = Rule {
         "undefined symbol: _ZN2at…",
         "undefined symbol: _ZNK2at…",
         "undefined symbol: _ZN5torch…",
+        "undefined symbol: torch_…",
+        "undefined symbol: aoti_torch_…",
+        "libtorch_cuda.so: cannot open shared object file",
+        "libc10_cuda.so: cannot open shared object file",
     ],
     cause: "\
 PyTorch's C++ interface changes with each release, and its names also depend on
@@ -28,10 +33,12 @@ beside the PyTorch that it was built against.",
 Build the extension against the installed PyTorch (`pip install --no-build-isolation
 --no-binary`), or install the wheel made for that version and ABI.",
     reports: "\
-An error if an extension needs a name in the `c10`, `at` or `torch` namespace that the PyTorch
-scanned with it does not define. Without PyTorch, a warning if a wheel's `cxx11abi` tag contradicts
+An error if an extension needs a name in the `c10`, `at` or `torch` namespace, or of the stable C
+interface, that the PyTorch scanned with it does not define; or if it needs CUDA, and that is a build
+for the CPU. Without PyTorch, a warning if a wheel's `cxx11abi` tag contradicts
 those names. Strings of either ABI outside those namespaces are healthy. Where another build with the
-same exports fits, it is a note under an [assumption](../assumptions.md).",
+same exports fits, or a module loads only after `import torch`, it is a note under an
+[assumption](../assumptions.md).",
     confirm: "The extension is not tried: the linker would need a copy of all of PyTorch.",
     check,
 };
@@ -44,7 +51,12 @@ fn check(context: &Context, outcome: &mut Outcome) {
         .filter(|process| process.direct().any(|dependency| is_torch_library(dependency.name)));
     let findings: Vec<_> = extensions
         .map(|process| {
-            (process, against_installed(context, process).or_else(|| against_tag(context, process)))
+            (
+                process,
+                against_cpu_build(context, process)
+                    .or_else(|| against_installed(context, process))
+                    .or_else(|| against_tag(context, process)),
+            )
         })
         .collect();
     // A package may have a build for each of several releases of PyTorch.
@@ -54,7 +66,10 @@ fn check(context: &Context, outcome: &mut Outcome) {
             .any(|(process, finding)| std::ptr::eq(process.root, file) && finding.is_none())
     };
     for (process, finding) in &findings {
-        let Some(finding) = finding else { continue };
+        let Some(finding) = finding else {
+            outcome.findings.extend(only_after_framework(context, process));
+            continue;
+        };
         match context.guesses.replacement(process.root, fits) {
             Excuse::Declared => {}
             excuse => outcome.report(finding.clone().assuming(excuse.assumption())),
@@ -62,12 +77,18 @@ fn check(context: &Context, outcome: &mut Outcome) {
     }
 }
 
+/// Whether it belongs to PyTorch's stable C interface, which only grows.
+fn is_stable(symbol: &str) -> bool {
+    symbol.starts_with("aoti_torch_") || symbol.starts_with("torch_")
+}
+
 fn is_frameworks(symbol: &str) -> bool {
     let nested =
         ["_ZNK", "_ZN", "_ZTVN", "_ZTIN"].iter().find_map(|prefix| symbol.strip_prefix(prefix));
-    nested.is_some_and(|name| {
-        ["3c10", "2at", "5torch", "6caffe2"].iter().any(|namespace| name.starts_with(namespace))
-    })
+    is_stable(symbol)
+        || nested.is_some_and(|name| {
+            ["3c10", "2at", "5torch", "6caffe2"].iter().any(|namespace| name.starts_with(namespace))
+        })
 }
 
 /// Whether a name has a `std::string` of the C++11 ABI; `None` if it has none of either.
@@ -79,17 +100,70 @@ fn uses_cxx11_strings(symbol: &str) -> Option<bool> {
     }
 }
 
-fn against_installed(context: &Context, process: &Process) -> Option<Finding> {
-    let mut symbols = process.undefined(|symbol| process.is_complete() && is_frameworks(symbol));
-    let installed = process
+/// The first of PyTorch's libraries that is found for the root.
+fn installed_torch<'a>(process: &Process<'a>) -> Option<&'a Artifact> {
+    process
         .direct()
         .filter(|dependency| is_torch_library(dependency.name))
-        .find_map(Dependency::file)?;
+        .find_map(Dependency::file)
+}
+
+fn against_cpu_build(context: &Context, process: &Process) -> Option<Finding> {
+    let (scan, installed) = (context.scan, installed_torch(process)?);
+    let is_cuda_part = |name: &str| matches!(name, "libtorch_cuda.so" | "libc10_cuda.so");
+    let missing = process
+        .direct()
+        .find(|it| is_cuda_part(it.name) && matches!(it.provider, Provider::Absent))?;
+    // Where PyTorch itself needs or lists that file, it has been lost.
+    let owner = scan.owner_of(&installed.origin);
+    let is_listed = owner
+        .is_some_and(|owner| owner.libraries.iter().any(|it| is_cuda_part(it.origin.file_name())));
+    if is_listed || process.root.origin.beside("") == installed.origin.beside("") {
+        return None;
+    }
+    let torch = owner.map_or("the installed PyTorch".to_owned(), ToString::to_string);
+    let message = format!(
+        "`{}` will not load: it needs {}, and {torch} is a build for the CPU",
+        process.root.origin.file_name(),
+        missing.name
+    );
+    let finding =
+        Finding::new(Level::Error, format!("{} cpu", process.root.stable_name()), message)
+            .at([
+                Location::new(&process.root.origin),
+                Location::new(&installed.origin).label("the installed PyTorch"),
+            ])
+            .symptom(format!("{}: cannot open shared object file", missing.name))
+            .help("install a build of PyTorch for CUDA")
+            .caused_by(&installed.origin.beside(""));
+    Some(finding.remedied(remedy::fit(scan, process.root, installed, Misfit::CpuOnly)))
+}
+
+fn only_after_framework(context: &Context, process: &Process) -> Option<Finding> {
+    let borrowed = process
+        .direct()
+        .find(|it| is_torch_library(it.name) && matches!(it.provider, Provider::Preloaded(_)))?;
+    process.host.python_module().and(context.scan.environment_of(&process.root.origin))?;
+    let name = process.root.origin.file_name();
+    let message =
+        format!("`{name}` loads only after `import torch`: no run path leads to {}", borrowed.name);
+    let finding =
+        Finding::new(Level::Note, format!("{} order", process.root.stable_name()), message)
+            .at([Location::new(&process.root.origin)])
+            .symptom(format!("{}: cannot open shared object file", borrowed.name))
+            .help("import torch before it");
+    Some(finding.assuming(preloaded_library::for_dependency(borrowed)))
+}
+
+fn against_installed(context: &Context, process: &Process) -> Option<Finding> {
+    let mut symbols = process.undefined(|symbol| process.is_complete() && is_frameworks(symbol));
+    let installed = installed_torch(process)?;
     // Importing torch loads all its libraries, whichever of them an extension names.
     let folder = installed.origin.beside("");
-    let libraries = context.scan.files.iter().chain(&context.scan.outside).filter(|file| {
-        is_torch_library(file.origin.file_name()) && file.origin.beside("") == folder
-    });
+    let libraries =
+        context.scan.files.iter().chain(context.scan.disk.files.values()).filter(|file| {
+            is_torch_library(file.origin.file_name()) && file.origin.beside("") == folder
+        });
     let offered: FxHashSet<_> = symbols.first().map(|_| {
         libraries
             .flat_map(|file| &file.host)
@@ -100,6 +174,11 @@ fn against_installed(context: &Context, process: &Process) -> Option<Finding> {
     symbols.retain(|symbol| !offered.contains(symbol));
     symbols.first()?;
 
+    let misfit = if symbols.iter().all(|symbol| is_stable(symbol)) {
+        Misfit::TooOld
+    } else {
+        Misfit::OtherBuild
+    };
     let own_abi = symbols.iter().find_map(|symbol| uses_cxx11_strings(symbol));
     let reason = match (own_abi, offered.into_iter().filter_map(uses_cxx11_strings).max()) {
         (Some(own), Some(theirs)) if own != theirs => format!(
@@ -107,13 +186,19 @@ fn against_installed(context: &Context, process: &Process) -> Option<Finding> {
             u8::from(own),
             u8::from(theirs)
         ),
+        _ if misfit == Misfit::TooOld => "it was built for a newer PyTorch".to_owned(),
         _ => "it was built against another version of PyTorch".to_owned(),
     };
-    let cause = format!("{reason}, which lacks {}", names(symbols.iter().copied()));
+    let lacking = names(symbols.iter().copied());
+    let cause = match context.scan.owner_of(&installed.origin) {
+        Some(owner) => format!("{reason}; {owner} lacks {lacking}"),
+        None => format!("{reason}, which lacks {lacking}"),
+    };
     Some(
         Finding { experiments: Vec::new(), ..undefined::in_binary(process, "torch", &symbols, &cause) }
             .at([Location::new(&installed.origin).label("the installed PyTorch")])
-            .help("build it against this PyTorch (`pip install --no-build-isolation --no-binary :all:`), or install the wheel made for it"),
+            .help("build it against this PyTorch (`pip install --no-build-isolation --no-binary :all:`), or install the wheel made for it")
+.remedied(remedy::fit(context.scan, process.root, installed, misfit)),
     )
 }
 

@@ -1,12 +1,13 @@
 use itertools::Itertools;
 use nvscan_model::tables::{self, Library};
-use nvscan_model::{Experiment, Finding, Level, Location, Trial, Version};
+use nvscan_model::{Artifact, Experiment, Finding, Import, Level, Location, Trial, Version};
 use nvscan_simulate::{Dependency, HostLink, Process, Provider};
 
+use super::remedy::{self, Remedied};
 use crate::Rule;
 use crate::engine::{Context, Outcome};
 use crate::host_link::undefined;
-use crate::phrases::names;
+use crate::phrases::{names, owned};
 
 pub static RULE: Rule = Rule {
     id: "missing-runtime-symbol",
@@ -29,14 +30,14 @@ The message is often blamed on the driver, which has no part in it.",
 An error if the library that a link or a run path finds, or that is installed with the binary, lacks
 a symbol; a warning if it merely lies in the same tree. With `--cuda`, an error if cudart or
 nvJitLink of that release lacks it. A note if a package's pin allows such a release.
-`LD_LIBRARY_PATH`, which can put yet another copy first, is not known to a scan.",
+A copy that displaces a better one is for `shadowed-cuda-library`.",
     confirm: "The link runs again. A finished library and its provider are handed to the linker to resolve.",
     check,
 };
 
 fn check(context: &Context, outcome: &mut Outcome) {
     outcome.findings.extend(context.groups.host_links.iter().filter_map(in_link));
-    for process in &context.groups.processes {
+    for process in context.groups.processes.iter().chain(&context.groups.borrowed) {
         for (dependency, library) in
             process.direct().filter_map(|dependency| Some((dependency, dependency.library()?)))
         {
@@ -77,15 +78,22 @@ fn against_provider(
 ) -> Option<Finding> {
     let provider = dependency.file()?;
     // A library that was not found could define a name that only looks like NVIDIA's.
-    let is_certain = |symbol: &&str| {
-        process.is_complete() || tables::first_release_of_runtime_symbol(symbol).is_some()
+    let is_certain = |import: &Import| {
+        process.is_complete()
+            || import.version.is_some()
+            || tables::first_release_of_runtime_symbol(import.name).is_some()
     };
+    // What the displaced copy has is for `shadowed-cuda-library`.
+    let is_displaced = |import: &Import| {
+        dependency.displaced.and_then(Artifact::linked).is_some_and(|it| it.supplies(*import))
+    };
+    let unbound = process.unbound_from(dependency).into_iter();
     let symbols =
-        process.undefined(belongs_to(library)).into_iter().filter(is_certain).collect_vec();
+        unbound.filter(|it| is_certain(it) && !is_displaced(it)).map(|it| it.name).collect_vec();
     symbols.first()?;
     let cause = format!(
         "{} is too old for it, and lacks {}",
-        dependency.name,
+        owned(context.scan, dependency.name, provider),
         names(symbols.iter().copied())
     );
     let is_loose = matches!(dependency.provider, Provider::Preloaded(_))
@@ -100,7 +108,8 @@ fn against_provider(
             ..finding
         }
         .at([Location::new(&provider.origin).label("this one would load")])
-        .help(upgrade(library, &symbols)),
+        .help(upgrade(library, &symbols))
+        .remedied(remedy::newer(context.scan, provider)),
     )
 }
 
@@ -114,7 +123,8 @@ fn against_release(
         release_for(process.host.requirements().filter(|symbol| belongs_to(library)(symbol)))
             .filter(|(release, _)| release.1 > 0)?;
     let is_bundled =
-        dependency.file().is_some_and(|file| context.scan.unit_of(&file.origin).is_some());
+        dependency.file().is_some_and(|file| context.scan.unit_of(&file.origin).is_some())
+            || process.system.is_some() && context.targets.cuda.is_none();
     let (level, allowed) =
         match (context.targets.cuda, context.scan.package_of(&process.root.origin)) {
             _ if is_bundled => return None,
@@ -129,8 +139,8 @@ fn against_release(
                     .collect_vec();
                 let pin = pins
                     .iter()
-                    .max_by_key(|pin| pin.floor)
-                    .filter(|pin| pin.floor.is_none_or(|floor| floor < needed))?;
+                    .max_by_key(|pin| pin.floor())
+                    .filter(|pin| pin.floor().is_none_or(|floor| floor < needed))?;
                 (Level::Note, format!("but its package allows older ones: `{}`", pin.text))
             }
             _ => return None,

@@ -224,7 +224,7 @@ impl<'a, 'c> Resolver<'a, 'c> {
         let is_shared = artifact.is_shared();
         if is_shared { &mut self.shared } else { &mut self.objects }.push(object);
         // A versioned reference is bound to one of the library's own dependencies.
-        for HostSymbol { name, weak, defined, hidden, versioned } in host.symbols() {
+        for HostSymbol { name, weak, defined, hidden, versioned, .. } in host.symbols() {
             if defined && !is_shared {
                 self.define(name, Definition { object, weak, hidden });
             } else if !defined && !weak && !versioned {

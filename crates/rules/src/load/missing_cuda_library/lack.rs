@@ -3,7 +3,10 @@
 use itertools::Itertools;
 use nvscan_assume::{Excuse, Guess, framework_brings_cuda, optional_component, preloaded_library};
 use nvscan_model::tables::{self, Library};
-use nvscan_model::{Artifact, Origin, Package, Requirement, Scan, Version, major_of_file};
+use nvscan_model::{
+    Artifact, Distribution, Ecosystem, Origin, Package, Requirement, Scan, Version, is_package_of,
+    major_of_file,
+};
 use nvscan_simulate::{Dependency, Process, Provider};
 use rustc_hash::FxHashMap;
 
@@ -68,7 +71,7 @@ impl Lack {
                 return Some((Self::OffRunPath, preloaded_library::for_dependency(dependency)));
             }
         }
-        let lack = Self::of_absent(context, installed, file, dependency)?;
+        let lack = Self::of_absent(context, installed, process, dependency)?;
 
         let loads = |other: &Artifact| {
             let mut processes =
@@ -94,10 +97,10 @@ impl Lack {
     fn of_absent<'a>(
         context: &Context<'a>,
         installed: &Installed<'a>,
-        file: &Origin,
+        process: &Process,
         dependency: &Dependency,
     ) -> Option<Self> {
-        let (scan, name) = (context.scan, dependency.name);
+        let (scan, file, name) = (context.scan, &process.root.origin, dependency.name);
         let (unit, package) = (scan.unit_of(file), scan.package_of(file));
         if package.is_some() && tables::is_private_name(name) && is_cuda_package(context, unit) {
             return Some(Self::PrivateCopy);
@@ -110,7 +113,12 @@ impl Lack {
             // One of PyTorch's, which is at fault only in PyTorch's own package.
             let is_declared =
                 package.is_none_or(|package| framework_brings_cuda::for_package(package).is_some());
-            return (!relatives.is_empty() && !is_declared).then_some(Self::LeftOut);
+            let is_listed = |owner: &Distribution| {
+                owner.libraries.iter().any(|it| it.origin.file_name() == name)
+            };
+            let is_left_out =
+                !relatives.is_empty() && !is_declared || scan.owner_of(file).is_some_and(is_listed);
+            return is_left_out.then_some(Self::LeftOut);
         };
 
         let is_other_major = |other: &&&str| {
@@ -125,10 +133,20 @@ impl Lack {
         let is_supplied = |requirement: &Requirement| requirement.supplies(library);
         let has_siblings =
             relatives.iter().any(|other| tables::library_of_file(other) != Some(library));
-        match (package, context.targets.cuda.zip(cuda_major(library, name))) {
+        let is_in_own_package = || {
+            let mut packages =
+                scan.installed_with(file).filter(|it| is_package_of(&it.name, library));
+            packages.any(|it| {
+                it.libraries
+                    .iter()
+                    .any(|it| it.origin.file_name() == name && scan.file_of(&it.origin).is_some())
+            })
+        };
+        match (package, context.targets.cuda.zip(library.cuda_major_of(name))) {
             (Some(package), _) if package.requires.iter().any(is_supplied) => None,
             (Some(_), _) if has_siblings => Some(Self::LeftOut),
-            (None, _) if unit.is_some() => Some(Self::NotInstalled),
+            (None, _) if is_in_own_package() => Some(Self::OffRunPath),
+            (None, _) if unit.is_some() || process.system.is_some() => Some(Self::NotInstalled),
             (_, Some((cuda, major))) if major != cuda.0 => {
                 Some(Self::NotInRelease { cuda, is_newer: major > cuda.0 })
             }
@@ -151,31 +169,19 @@ fn is_cuda_package(context: &Context, unit: Option<&Origin>) -> bool {
         .any(|product| unit.is_some_and(|unit| unit.contains(&product.file.origin)))
 }
 
-/// Of the libraries' names, only these end in the CUDA major version.
-fn cuda_major(library: &Library, name: &str) -> Option<u32> {
-    let follows_cuda =
-        matches!(&*library.name, "cudart" | "cublas" | "cublasLt" | "nvJitLink" | "nvrtc");
-    major_of_file(name).filter(|_| follows_cuda)
-}
-
 fn declared_other_major(package: &Package, library: &Library, name: &str) -> Option<String> {
-    let needed = cuda_major(library, name)?;
-    let declared =
-        package.requires.iter().filter(|requirement| requirement.is_of(library)).collect_vec();
-    let first = declared
-        .first()
-        .filter(|_| !declared.iter().any(|requirement| allows(requirement, needed)))?;
-    Some(first.text.clone())
-}
-
-/// Whether `requirement` can be met by a release of this `major` version.
-fn allows(requirement: &Requirement, major: u32) -> bool {
-    if let Some(own) = requirement.cuda_major() {
-        return own == major;
-    }
-    let is_pinned = requirement.text.contains("==") || requirement.text.contains("~=");
-    let is_above_floor = requirement
-        .floor
-        .is_none_or(|floor| if is_pinned { floor.0 == major } else { floor.0 <= major });
-    is_above_floor && requirement.ceiling.is_none_or(|ceiling| ceiling > Version(major, 0))
+    let needed = library.cuda_major_of(name)?;
+    let is_about = |it: &&Requirement| {
+        it.brings(library) || it.is_of_toolkit() && it.ecosystem != Ecosystem::Python
+    };
+    // Several requirements of one name are alternatives, for different extras or platforms.
+    let (own, of_toolkit): (Vec<_>, Vec<_>) =
+        package.requires.iter().filter(is_about).partition(|it| it.is_of(library));
+    let excluding = |declared: Vec<&Requirement>| {
+        declared
+            .first()
+            .filter(|_| !declared.iter().any(|it| it.allows_major(needed)))
+            .map(|first| first.text.clone())
+    };
+    excluding(own).or_else(|| excluding(of_toolkit))
 }

@@ -1,10 +1,12 @@
 mod lack;
 
 use itertools::Itertools;
-use nvscan_model::{Finding, Level, Location, Package, Scan, major_of_file, tables};
-use nvscan_simulate::{Dependency, Process};
+use nvscan_model::tables::Library;
+use nvscan_model::{Finding, Level, Location, Package, Scan, major_of_file};
+use nvscan_simulate::{Dependency, Process, Provider};
 
 use self::lack::{Installed, Lack};
+use super::remedy::{self, Remedied};
 use crate::Rule;
 use crate::engine::{Context, Outcome};
 use crate::phrases::list;
@@ -31,12 +33,12 @@ program may silently fall back to the CPU.",
 | Left to the system, and of a newer major version than `--cuda` | Error |
 | Not in the package, which has the rest of its family: cuBLASLt beside cuBLAS, or a part of PyTorch | Warning |
 | Bundled, declared, installed or promised in another major version only | Warning |
-| Not in an installed environment; or NVRTC's builtins | Warning |
+| Neither in an installed environment nor on its system; or NVRTC's builtins | Warning |
 | Neither bundled nor declared, so that the system must supply it | Note |
 | Loaded in two major versions by one process | Note |
 
-A dependency on `cuda-toolkit` declares the libraries. One behind an extra, or for another platform,
-does not. The driver's libraries are never missing. A library that a framework or Python code seems to
+A dependency on the toolkit declares its libraries; on PyPI, those of the extras that it names. One
+behind an extra, or for another platform, does not. The driver's libraries are never missing. A library that a framework or Python code seems to
 bring, or that only an optional part or one of several back ends needs, is a note under an
 [assumption](../assumptions.md).",
     confirm: "Only loading the binary would show this, which nvscan never does.",
@@ -46,25 +48,39 @@ bring, or that only an optional part or one of several back ends needs, is a not
 fn check(context: &Context, outcome: &mut Outcome) {
     let (processes, installed) = (&context.groups.processes, Installed::of(context.scan));
     let mut lacks = Vec::new();
-    for process in processes {
+    let on_known_system = context.groups.borrowed.iter().filter(|process| process.system.is_some());
+    for process in processes.iter().chain(on_known_system) {
         let unit = context.scan.unit_of(&process.root.origin);
         for dependency in process.direct() {
+            // In an environment, each package has a command of its own.
+            let package = dependency
+                .library()
+                .filter(|_| context.scan.owner_of(&process.root.origin).is_some())
+                .map(Library::family);
             let found = Lack::of(context, &installed, process, dependency);
-            lacks.extend(found.map(|(lack, assumption)| ((unit, lack, assumption), dependency)));
+            lacks.extend(
+                found.map(|(lack, assumption)| ((unit, lack, assumption, package), dependency)),
+            );
         }
     }
     for (cause, dependencies) in
         lacks.into_iter().into_group_map().into_iter().sorted_by(|a, b| a.0.cmp(&b.0))
     {
-        let (_, lack, assumption) = &cause;
-        let finding = finding(lack, &dependencies).assuming(*assumption).caused_by(&cause);
+        let (_, lack, assumption, _) = &cause;
+        let first = dependencies[0];
+        let remedy = remedy::supply(context.scan, first.needed_by, first.name, first.library());
+        let remedy = remedy.filter(|_| *lack != Lack::OffRunPath);
+        let finding =
+            finding(lack, &dependencies).remedied(remedy).assuming(*assumption).caused_by(&cause);
         let users = dependencies.iter().map(|dependency| &dependency.needed_by.origin).dedup();
         outcome.findings.extend(users.map(|user| finding.clone().at([Location::new(user)])));
     }
     outcome.findings.extend(processes.iter().filter_map(two_majors));
-    outcome.findings.extend(
-        processes.iter().filter_map(|process| nvrtc_builtins(context.scan, &installed, process)),
-    );
+    for process in processes {
+        outcome
+            .findings
+            .extend(process.opened().filter_map(|part| missing_part(context.scan, process, part)));
+    }
 }
 
 fn finding(lack: &Lack, dependencies: &[&Dependency]) -> Finding {
@@ -87,7 +103,7 @@ fn finding(lack: &Lack, dependencies: &[&Dependency]) -> Finding {
         ),
         Lack::NotInstalled => (
             Level::Warning,
-            "which this environment lacks, and the system must supply".to_owned(),
+            "which is not installed".to_owned(),
             "install the package that provides it, for the same CUDA major version",
         ),
         Lack::OtherMajor(other) => {
@@ -140,27 +156,39 @@ fn two_majors(process: &Process) -> Option<Finding> {
     )
 }
 
-fn nvrtc_builtins(scan: &Scan, installed: &Installed, process: &Process) -> Option<Finding> {
-    let (file, name) = (process.root, process.root.origin.file_name());
-    let unit = scan.unit_of(&file.origin);
-    let library = process.host.soname.as_deref().and_then(tables::library_of_file);
-    // Of a file that is named by itself, the neighbours are not read.
-    if library.is_none_or(|library| library.name != "nvrtc") || scan.named.contains(&file.origin) {
-        return None;
-    }
-    let wanted = process.host.strings_starting("libnvrtc-builtins").into_iter().min()?;
+/// NVRTC needs its builtins. cuDNN may come without some parts, so only one that was installed counts.
+fn missing_part(scan: &Scan, process: &Process, part: &Dependency) -> Option<Finding> {
+    let (file, name, wanted) = (process.root, process.root.origin.file_name(), part.name);
     let is_declared = |package: &Package| {
         package.requires.iter().any(|requirement| requirement.name.contains("builtins"))
     };
-    if installed.names(unit).contains(&&*wanted)
-        || scan.package_of(&file.origin).is_some_and(is_declared)
-    {
+    // Of a file that is named by itself, the neighbours are not read.
+    let may_be_there =
+        scan.named.contains(&file.origin) || scan.package_of(&file.origin).is_some_and(is_declared);
+    if !matches!(part.provider, Provider::Absent) || may_be_there {
         return None;
     }
+    let is_listed = scan
+        .owner_of(&file.origin)
+        .is_some_and(|it| it.libraries.iter().any(|it| it.origin.file_name() == wanted));
+    let (identity, work, symptom) = match process.library()?.family() {
+        "nvrtc" => {
+            ("nvrtc builtins", "compiling", format!("nvrtc: error: failed to open {wanted}"))
+        }
+        _ if is_listed => {
+            (wanted, "what needs that part", format!("Unable to load any of {{…, {wanted}, …}}"))
+        }
+        _ => return None,
+    };
+    let message = format!(
+        "{name} comes without {wanted}, so {work} fails unless the system has that exact version"
+    );
+    let finding = Finding::new(Level::Warning, identity, message)
+        .at([Location::new(&file.origin)])
+        .symptom(symptom);
     Some(
-        Finding::new(Level::Warning, "nvrtc builtins", format!("{name} comes without {wanted}, so compiling fails unless the system has that exact version"))
-            .at([Location::new(&file.origin)])
-            .symptom(format!("nvrtc: error: failed to open {wanted}"))
-            .help(format!("ship {wanted} beside it, under that name")),
+        finding
+            .help(format!("ship {wanted} beside it, under that name"))
+            .remedied(remedy::supply(scan, file, wanted, None)),
     )
 }

@@ -1,0 +1,99 @@
+//! glibc's loader, and the loading that Python packages do before it.
+//!
+//! [`files`] finds what a path leads to, [`search`] finds a library by its name, [`memory`] builds
+//! a whole process, and [`Process`] is one binary as it sits in one.
+
+mod files;
+mod memory;
+mod process;
+mod python;
+mod search;
+
+use std::ptr;
+
+use itertools::Itertools;
+use nvscan_model::{Artifact, Disk, FileKind, Scan};
+use rayon::prelude::*;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use self::memory::Memory;
+pub use self::process::{Dependency, Process, Provider, Route};
+use self::search::Loader;
+
+/// The binaries of a scan, each once for every way in which its libraries are found.
+#[derive(Default)]
+pub struct Processes<'a> {
+    pub scanned: Vec<Process<'a>>,
+    /// The libraries outside the scan that these load, and that use CUDA.
+    pub borrowed: Vec<Process<'a>>,
+}
+
+/// Asks `disk` all that [`Processes::of`] would.
+pub fn probe(scan: &Scan, disk: &dyn Disk) {
+    load_each(scan, &Loader::new(scan, disk));
+}
+
+/// A process for each binary, as if a user had started it.
+fn load_each<'a>(scan: &'a Scan, loader: &Loader<'a>) -> Vec<Memory<'a>> {
+    let binaries = scan.own_files().filter(|file| file.linked().is_some()).collect_vec();
+    let starts = binaries.iter().map(|file| loader.start_of(file)).collect_vec();
+    let unique = starts.iter().unique().collect_vec();
+    let started: FxHashMap<_, _> =
+        unique.into_par_iter().map(|start| (start, Memory::at(loader, start))).collect();
+    binaries
+        .par_iter()
+        .zip(&starts)
+        .map(|(file, start)| started[start].clone().with(loader, file))
+        .collect()
+}
+
+impl<'a> Processes<'a> {
+    /// A library that another binary loads is judged there, and not alone.
+    pub fn of(scan: &'a Scan) -> Self {
+        let all = load_each(scan, &Loader::new(scan, &scan.disk));
+        let loaded: FxHashSet<_> = all.iter().flat_map(Memory::libraries).map(address).collect();
+        let is_started = |file: &Artifact| {
+            !loaded.contains(&address(file))
+                || scan.named.contains(&file.origin)
+                || file.linked().is_some_and(|host| {
+                    host.kind == FileKind::Executable || host.python_module().is_some()
+                })
+        };
+        let is_scanned =
+            |file: &Artifact| scan.file_of(&file.origin).is_some_and(|it| ptr::eq(it, file));
+
+        let mut found = Vec::<Process>::new();
+        let (mut index_of, mut seen) = (FxHashMap::default(), FxHashSet::default());
+        let (started, others): (Vec<_>, Vec<_>) =
+            all.iter().partition(|memory| is_started(memory.top()));
+        // Libraries that only load each other are left over, and are then judged alone after all.
+        for (memory, is_left_over) in
+            started.into_iter().map(|it| (it, false)).chain(others.into_iter().map(|it| (it, true)))
+        {
+            if is_left_over && seen.contains(&address(memory.top())) {
+                continue;
+            }
+            let is_import =
+                memory.top().linked().is_some_and(|host| host.python_module().is_some());
+            for node in memory.judged() {
+                seen.insert(address(memory.file(node)));
+                let index = *index_of.entry(memory.signature(node)).or_insert_with(|| {
+                    found.push(memory.view(node));
+                    found.len() - 1
+                });
+                found[index].is_imported |= is_import;
+                found[index].add_scope(memory.scope(node));
+            }
+        }
+        found.sort_by_key(|process| &process.root.origin);
+        let (scanned, outside): (Vec<_>, Vec<_>) =
+            found.into_iter().partition(|process| is_scanned(process.root));
+        let is_borrowed =
+            |process: &Process| process.library().map_or(process.uses_cuda(), |it| !it.from_driver);
+        Self { scanned, borrowed: outside.into_iter().filter(is_borrowed).collect() }
+    }
+}
+
+fn address(file: &Artifact) -> usize {
+    ptr::from_ref(file).addr()
+}
