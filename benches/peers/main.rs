@@ -6,6 +6,7 @@
 mod chart;
 #[path = "../../tests/common/mod.rs"]
 mod common;
+mod image;
 mod timing;
 mod trees;
 
@@ -39,9 +40,10 @@ const LIBRARIES: [(&str, &[(Wheel, &str)]); 2] = [
 fn main() {
     let word =
         std::env::args().skip(1).find(|argument| !argument.starts_with('-')).unwrap_or_default();
-    let sections: [(&str, fn()); 5] = [
+    let sections: [(&str, fn()); 6] = [
         ("libraries", libraries),
         ("wheels", packed_wheels),
+        ("environments", environments),
         ("trees", build_trees),
         ("link", static_link),
         ("confirm", confirmations),
@@ -112,6 +114,31 @@ fn packed_wheels() {
         &wheels::CUBLAS.packed(),
     );
     println!("| {}, under `ulimit -d 600000` | {capped} | | |", wheels::CUBLAS.0);
+}
+
+fn environments() {
+    header(&["Job", "nvscan", "Peer", "Speed-up"]);
+    let row = |job: &str, own: Cost, peer: Cost| {
+        println!("| {job} | {own} | {peer} | {:.1}x |", peer.seconds / own.seconds);
+    };
+    let environment = wheels::environment("torch torchvision");
+    let import = run(environment.join("bin/python"), &["-c"], Path::new("import torch"));
+    row("`doctor`, beside `import torch`", run(NVSCAN, &["doctor"], &environment), import);
+    let for_gpu = run(NVSCAN, &["doctor", "--gpu=h100", "--driver=580"], &environment);
+    row("The same, for an H100", for_gpu, import);
+
+    let folders =
+        [wheels::CUBLAS, wheels::CUSPARSE, wheels::NCCL, wheels::XGBOOST].map(Wheel::unpacked);
+    for (kind, option) in [("plain", ""), ("gzip", "-I 'gzip -1'")] {
+        let image = image::of(&folders, option);
+        let unpack = "mkdir \"$0/root\" && for layer in \"$0\"/layers/*; do tar -xf $layer -C \"$0/root\"; done; rm -r \"$0/root\"";
+        let own = run(NVSCAN, &["--fail-on=never"], &image.path().join("image.tar"));
+        row(
+            &format!("An image of {kind} layers, beside `tar -x`"),
+            own,
+            run("bash", &["-ec", unpack], image.path()),
+        );
+    }
 }
 
 fn build_trees() {

@@ -132,9 +132,10 @@ fn try_image(parts: &Parts, seed: u64) -> Trial {
     .write(&tree, "image");
 
     tree.sh("umoci unpack --rootless --image image:amd64 bundle; unshare -r /sbin/ldconfig -r bundle/rootfs");
+    // With no `/proc`, the loader has to be told the program's `$ORIGIN`.
     let inside = |setting: &str| {
         let script = format!(
-            "import os; os.chroot('bundle/rootfs'); os.execve('/opt/x/app', ['app'], dict(it.split('=') for it in ['{variable}', '{setting}=1']))"
+            "import os; os.chroot('bundle/rootfs'); os.execve('/opt/x/app', ['app'], dict(it.split('=') for it in ['{variable}', '{setting}=1', 'LD_ORIGIN_PATH=/opt/x']))"
         );
         shell(tree.root(), &format!("unshare -r python3 -S -c \"{script}\""))
     };

@@ -167,6 +167,27 @@ fn an_extension_may_need_a_newer_pytorch_or_one_for_cuda() {
 }
 
 #[test]
+fn a_framework_stays_if_another_package_is_tied_to_it() {
+    let tree = Tree::new();
+    tree.with_torch("2.8.0", "", "").sh(&format!("rm -r {SITE}/audio-1.0.dist-info"));
+    tree.install("audio 2.4.1", &["audio/_C.so"], &["torch==2.4.1"]);
+    assert_eq!(tree.fix("venv"), format!("{PIP} install torch==2.4.1"));
+    tree.install("vision 0.23.0", &[], &["torch==2.8.0"]);
+    assert_eq!(tree.fix("venv"), format!("{PIP} install audio==2.8.0 torch==2.8.0"));
+}
+
+#[test]
+fn a_library_that_a_package_requires_is_not_optional() {
+    let tree = Tree::new();
+    tree.library("libcufft.so.11", "", "");
+    tree.library(&format!("{SITE}/p/cufft.so"), "void PyInit_cufft(void) {}", "libcufft.so.11");
+    tree.install("p 1.0", &["p/cufft.so"], &["nvidia-cufft-cu12; extra == 'fft'"]);
+    assert_eq!(tree.verdict("venv"), ["assumed optional-component"]);
+    tree.install("q 1.0", &[], &["p[fft]"]);
+    assert_eq!(tree.verdict("venv"), [MISSING]);
+}
+
+#[test]
 fn the_interpreters_rpath_chooses_the_cpp_runtime() {
     let tree = Tree::new();
     tree.take("env", "host-runtime-too-old/built/old")

@@ -8,7 +8,7 @@ pub static ASSUMPTION: Assumption = Assumption {
     assumes: "only those who install the missing library load this file",
     evidence: "\
 The file is a Python module with the library's own name, such as `cutensor`. Or it is a library that
-nothing needs, beside one with device code whose own needs are met.",
+nothing needs, beside one with device code whose own needs are met. No installed package requires the library.",
     declaration: "\
 A `[[promise]]` with `optional = true`.",
 };

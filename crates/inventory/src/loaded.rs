@@ -37,7 +37,17 @@ impl LoadedLibrary {
             sorted.unique_by(|library| library.path.clone()).collect_vec()
         };
         let imported = of(|process| process.is_imported);
-        if imported.is_empty() { of(|_| true) } else { imported }
+        if imported.is_empty() {
+            return of(|_| true);
+        }
+        // A package opens its own plug-ins by name, as PyTorch does the one that leads to NVRTC.
+        let of_plug_ins = of(|process| process.root.is_shared() && process.library().is_none());
+        let later = of_plug_ins.into_iter().map(|library| Self { on_demand: true, ..library });
+        let later =
+            later.filter(|it| imported.iter().all(|other| other.name != it.name)).collect_vec();
+        let mut all = imported.into_iter().chain(later).collect_vec();
+        all.sort_by_key(|library| (library.family, library.on_demand));
+        all
     }
 
     fn of(scan: &Scan, dependency: &Dependency) -> Option<Self> {

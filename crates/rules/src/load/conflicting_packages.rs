@@ -114,5 +114,8 @@ fn broken_pin(scan: &Scan, pins: &Pins, installed: &Distribution) -> Option<Find
         pin.by, pin.requirement.text
     ))
     .help(format!("install {}", pin.specification()));
-    Some(finding.remedied(remedy::meet(scan, pin, Some(installed))))
+    Some(finding.remedied(match is_framework {
+        true => remedy::reconcile(scan, pins, pin, installed),
+        false => remedy::meet(scan, pin, Some(installed)),
+    }))
 }

@@ -140,6 +140,7 @@ fn against_release(
                 let pin = pins
                     .iter()
                     .max_by_key(|pin| pin.floor())
+                    .filter(|pin| pin.allows_major(needed.0))
                     .filter(|pin| pin.floor().is_none_or(|floor| floor < needed))?;
                 (Level::Note, format!("but its package allows older ones: `{}`", pin.text))
             }

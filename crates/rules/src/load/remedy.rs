@@ -46,7 +46,12 @@ enum Action {
 
 /// The command by which the installer of `like` does that. `None` if it cannot, or if a scanned
 /// name would pass for an option.
-fn command(scan: &Scan, like: &Distribution, action: Action, package: &str) -> Option<Vec<String>> {
+fn command(
+    scan: &Scan,
+    like: &Distribution,
+    action: Action,
+    packages: &[&str],
+) -> Option<Vec<String>> {
     let environment = &like.environment;
     // A folder of packages has no Python of its own, and an image is not here.
     let is_prefix = environment.members.is_empty() && !scan.sites.contains(environment);
@@ -85,16 +90,19 @@ fn command(scan: &Scan, like: &Distribution, action: Action, package: &str) -> O
         (Installer::Conda, _) => (words("conda"), option("--prefix")),
         (Installer::Dpkg, _) => (words("apt-get"), Vec::new()),
     };
-    let name = package.split(['=', '<', '>', '~', '!']).next()?;
-    let is_name = name.starts_with(|c: char| c.is_ascii_alphanumeric())
-        && !name.contains(['/', '@', ':', ' ']);
-    let package = if like.installer == Installer::Dpkg { name } else { package };
-    is_name.then(|| [program, words(verb), vec![package.to_owned()], place].concat())
+    let argument = |package: &&str| {
+        let name = package.split(['=', '<', '>', '~', '!']).next()?;
+        let is_name = name.starts_with(|c: char| c.is_ascii_alphanumeric())
+            && !name.contains(['/', '@', ':', ' ']);
+        is_name.then(|| if like.installer == Installer::Dpkg { name } else { package }.to_owned())
+    };
+    let packages = packages.iter().map(argument).collect::<Option<_>>()?;
+    Some([program, words(verb), packages, place].concat())
 }
 
 fn remedy(scan: &Scan, reason: String, steps: &[(&Distribution, Action, &str)]) -> Option<Remedy> {
     let commands =
-        steps.iter().map(|&(like, action, package)| command(scan, like, action, package));
+        steps.iter().map(|&(like, action, package)| command(scan, like, action, &[package]));
     Some(Remedy { reason, commands: commands.collect::<Option<_>>()? })
 }
 
@@ -217,7 +225,29 @@ fn of_framework_pin(scan: &Scan, pins: &Pins, extension: Option<&Distribution>) 
         .broken_by(torch)
         .into_iter()
         .find(|pin| extension.is_some_and(|it| std::ptr::eq(it, pin.by)))?;
-    meet(scan, pin, Some(torch))
+    reconcile(scan, pins, pin, torch)
+}
+
+/// For a `pin` that rules out the installed `framework`. The framework stays if another package is
+/// tied to it, and the pin's own package is replaced.
+pub fn reconcile(scan: &Scan, pins: &Pins, pin: Pin, framework: &Distribution) -> Option<Remedy> {
+    let is_tied = |other: &Pin| other.is_active && other.specification() == exact(framework);
+    let Some(tied) = pins.iter().find(is_tied) else { return meet(scan, pin, Some(framework)) };
+    let is_numbered_alike =
+        pin.specification() == format!("{}=={}", framework.name, pin.by.version);
+    let release = match is_numbered_alike {
+        true => format!("{}=={}", pin.by.name, framework.version),
+        false => pin.by.name.clone(),
+    };
+    Some(Remedy {
+        reason: format!(
+            "{}, but {}; install the {} for that",
+            pin.demand(),
+            tied.demand(),
+            pin.by.name
+        ),
+        commands: vec![command(scan, framework, Action::Install, &[&release, &exact(framework)])?],
+    })
 }
 
 /// Why an extension does not fit the installed PyTorch.

@@ -11,6 +11,7 @@ use nvscan_simulate::{Dependency, Process, Provider};
 use rustc_hash::FxHashMap;
 
 use crate::engine::Context;
+use crate::load::pins::Pins;
 
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Lack {
@@ -86,7 +87,7 @@ impl Lack {
             (_, Self::Undeclared | Self::NotInRelease { .. }) => {
                 scan.package_of(file).and_then(framework_brings_cuda::for_package)
             }
-            (_, Self::NotInstalled) => {
+            (_, Self::NotInstalled) if !is_required(scan, file, dependency) => {
                 optional_component::for_process(&groups.processes, process, dependency)
             }
             _ => None,
@@ -153,6 +154,14 @@ impl Lack {
             _ => Some(Self::Undeclared),
         }
     }
+}
+
+/// Whether a package that is installed with `file` cannot do without the library of `dependency`.
+fn is_required(scan: &Scan, file: &Origin, dependency: &Dependency) -> bool {
+    let asks_for = |library| {
+        Pins::around(scan, file).iter().any(|pin| pin.is_active && pin.requirement.is_of(library))
+    };
+    dependency.library().is_some_and(asks_for)
 }
 
 /// Whether `process` uses the library of `dependency`, in any version.
