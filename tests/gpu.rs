@@ -61,6 +61,7 @@ fn in_copy(case: Case) -> (TempDir, Case) {
     let scratch = tempfile::tempdir().unwrap();
     common::copy(&corpus().join("."), scratch.path());
     let script = r#"sed -i 's|"$CACHE/toolkits/$1/bin/nvcc"|command nvcc|' lib.sh
+        sed -i 's|"$CACHE/toolkits/12.8/bin/bin2c"|bin2c|' */build.sh
         rm -r toolkit/12.8/lib; ln -s "$(dirname "$(command -v nvcc)")/../lib64" toolkit/12.8/lib"#;
     shell(scratch.path(), script).expect_success();
     let folder = scratch.path().join(case.folder.file_name().unwrap());

@@ -100,3 +100,22 @@ fn it_works_without_a_gpu_or_an_environment_and_loads_nothing() {
     assert!(tree.run("doctor").expect_success().stdout.contains("none is active"));
     assert_eq!(tree.run("doctor absent").status, Some(2));
 }
+
+#[test]
+fn what_only_an_opened_part_needs_is_on_demand() {
+    let tree = Tree::new();
+    let (folder, run_path) = (format!("{SITE}/p"), "-Wl,-rpath,$ORIGIN");
+    tree.library(&format!("{folder}/libcudnn_ops.so.9"), "", "");
+    let needs = |name: &str| format!("{folder}/{name} {run_path}");
+    tree.library(&format!("{folder}/libcudnn_cnn.so.9"), "", &needs("libcudnn_ops.so.9"));
+    let opener = r#"const char *part = "libcudnn_cnn.so.9";"#;
+    tree.library(&format!("{folder}/libcudnn.so.9"), opener, run_path);
+    tree.library(&format!("{folder}/m.so"), "void PyInit_m(void) {}", &needs("libcudnn.so.9"));
+    let report = tree.install("p 1.0", &["p/m.so"], &[]).report("doctor venv");
+    let libraries = report["libraries"].as_array().unwrap().iter();
+    let times: Vec<_> = libraries.map(|it| json!([it["name"], it["on_demand"]])).collect();
+    assert_eq!(
+        json!(times),
+        json!([["libcudnn.so.9", false], ["libcudnn_cnn.so.9", true], ["libcudnn_ops.so.9", true]])
+    );
+}

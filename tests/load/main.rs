@@ -1,6 +1,5 @@
 //! Will it run here? The loader, packages, environments, images and `nvscan doctor`.
 
-#[allow(dead_code, reason = "each test target uses a part")]
 #[path = "../common/archives.rs"]
 mod archives;
 #[path = "../common/mod.rs"]

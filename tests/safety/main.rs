@@ -1,6 +1,5 @@
 //! On other people's trees, nothing leaks, is overwritten or vanishes.
 
-#[allow(dead_code, reason = "each test target uses a part")]
 #[path = "../common/archives.rs"]
 mod archives;
 #[path = "../common/mod.rs"]

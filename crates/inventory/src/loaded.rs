@@ -13,6 +13,8 @@ pub struct LoadedLibrary {
     pub path: String,
     pub version: Option<String>,
     pub package: Option<Owner>,
+    /// The package, or else the file, that needs it
+    pub needed_by: String,
     /// Why this copy wins
     pub route: Route,
     /// It is opened only when it is first used
@@ -52,12 +54,14 @@ impl LoadedLibrary {
 
     fn of(scan: &Scan, dependency: &Dependency) -> Option<Self> {
         let (family, file) = (dependency.library()?.family(), &dependency.file()?.origin);
+        let user = &dependency.needed_by.origin;
         Some(Self {
             name: dependency.name.to_owned(),
             family,
             path: file.to_string(),
             version: scan.release_of(file).map(str::to_owned),
             package: scan.owner_of(file).map(Owner::from),
+            needed_by: scan.owner_of(user).map_or(user.file_name(), |it| &it.name).to_owned(),
             route: dependency.route,
             on_demand: dependency.is_opened,
         })

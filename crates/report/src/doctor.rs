@@ -55,7 +55,12 @@ impl Diagnosis {
                     .rsplit_once('/')
                     .map_or(library.path.clone(), |(folder, _)| folder.to_owned())
             };
-            let when = if library.on_demand { ", on demand" } else { "" };
+            let is_rival = |it: &LoadedLibrary| it.name == library.name && it.path != library.path;
+            let when = match library.on_demand {
+                _ if libraries.iter().any(is_rival) => format!(", for {}", library.needed_by),
+                true => ", on demand".to_owned(),
+                false => String::new(),
+            };
             [
                 or_dash(library.version.as_ref()),
                 library.package.as_ref().map_or_else(place, |it| it.name.clone()),

@@ -135,7 +135,7 @@ fn against_cpu_build(context: &Context, process: &Process) -> Option<Finding> {
             ])
             .symptom(format!("{}: cannot open shared object file", missing.name))
             .help("install a build of PyTorch for CUDA")
-            .caused_by(&installed.origin.beside(""));
+            .caused_by(installed.origin.beside(""));
     Some(finding.remedied(remedy::fit(scan, process.root, installed, Misfit::CpuOnly)))
 }
 

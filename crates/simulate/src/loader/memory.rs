@@ -305,6 +305,16 @@ impl<'a> Memory<'a> {
         order
     }
 
+    fn linked_from(&self, roots: &[usize]) -> FxHashSet<usize> {
+        self.closure(roots, |dependency| !dependency.is_opened).into_iter().collect()
+    }
+
+    /// The nodes that are there once the top has been loaded, before any is used.
+    pub fn at_load(&self) -> FxHashSet<usize> {
+        let started = self.framework.clone().filter(|&node| self.nodes[node].loader.is_none());
+        self.linked_from(&started.chain([self.top]).collect_vec())
+    }
+
     pub fn top(&self) -> &'a Artifact {
         self.file(self.top)
     }
@@ -339,10 +349,14 @@ impl<'a> Memory<'a> {
         let Node { file: root, host, ref needs, driver, .. } = self.nodes[node];
         let is_runtime = |dependency: &Dependency| tables::is_system_library(dependency.name);
         let closure = self.closure(&[node], |dependency| !is_runtime(dependency));
-        let all = closure
-            .iter()
-            .flat_map(|&node| &self.nodes[node].needs)
-            .map(|(dependency, _)| *dependency);
+        // What only an opened part needs is loaded with that part.
+        let linked = self.linked_from(&[node]);
+        let all = closure.iter().flat_map(|user| {
+            self.nodes[*user].needs.iter().map(|&(dependency, node)| Dependency {
+                is_opened: dependency.is_opened || !linked.contains(&node.unwrap_or(*user)),
+                ..dependency
+            })
+        });
         let is_other = |dependency: &Dependency| {
             !is_runtime(dependency) && Some(dependency.name) != host.soname.as_deref()
         };

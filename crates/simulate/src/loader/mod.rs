@@ -38,6 +38,7 @@ fn load_each<'a>(scan: &'a Scan, loader: &Loader<'a>) -> Vec<Memory<'a>> {
     let binaries = scan.own_files().filter(|file| file.linked().is_some()).collect_vec();
     let starts = binaries.iter().map(|file| loader.start_of(file)).collect_vec();
     let unique = starts.iter().unique().collect_vec();
+    #[expect(clippy::mutable_key_type, reason = "a start is hashed by its origins alone")]
     let started: FxHashMap<_, _> =
         unique.into_par_iter().map(|start| (start, Memory::at(loader, start))).collect();
     binaries
@@ -75,13 +76,14 @@ impl<'a> Processes<'a> {
             }
             let is_import =
                 memory.top().linked().is_some_and(|host| host.python_module().is_some());
+            let imported = if is_import { memory.at_load() } else { FxHashSet::default() };
             for node in memory.judged() {
                 seen.insert(address(memory.file(node)));
                 let index = *index_of.entry(memory.signature(node)).or_insert_with(|| {
                     found.push(memory.view(node));
                     found.len() - 1
                 });
-                found[index].is_imported |= is_import;
+                found[index].is_imported |= imported.contains(&node);
                 found[index].add_scope(memory.scope(node));
             }
         }
