@@ -84,8 +84,9 @@ fn review(build: &str, options: &str, keep_going: &str) -> Shop {
     let duplicate = format!("duplicate-device-symbol {HEADER_LINE}");
     let expected = [&*duplicate, "unresolved-culibos src/CMakeLists.txt:10"];
     assert_eq!(shop.alerts(&scan), expected);
+    // Sources are read only inside the repository, which from a build elsewhere must be named.
     shop.run(&format!(
-        "cd {build} && nvscan -q --fail-on never --format github | grep file=include/"
+        "cd {build} && nvscan -q --fail-on never --format github . \"$OLDPWD\" | grep file=include/"
     ));
     shop.run(&format!("nvscan {build} --write-baseline all.json"));
 

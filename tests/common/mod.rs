@@ -147,6 +147,7 @@ pub fn shell(directory: &Path, script: &str) -> Run {
             .env("PATH", path)
             .env("NVSCAN_CACHE", cache())
             .env_remove("LD_LIBRARY_PATH")
+            .env_remove("PIP_FIND_LINKS")
             .env("LC_ALL", "C"),
     )
 }

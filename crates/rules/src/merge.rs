@@ -44,6 +44,10 @@ pub fn merge(findings: Vec<Finding>, scan: &Scan) -> Vec<Finding> {
             Likeness::Copies(finding.identity.clone(), finding.message.clone(), original(finding))
         }
     });
+    for finding in &mut findings {
+        // Source lines lead, and keep the order that has the place to mend first.
+        finding.locations.sort_by_key(|it| (!it.is_source).then_some(it.span.is_none()));
+    }
     tell_namesakes_apart(&mut findings, scan);
     findings.sort_by_cached_key(|finding| {
         let place = finding.locations.iter().find(|location| !location.is_source);
@@ -88,7 +92,6 @@ fn join(mut group: Vec<Finding>) -> Finding {
         first.symbols.extend(other.symbols);
     }
     first.locations = first.locations.into_iter().unique().collect();
-    first.locations.sort_by_key(|location| (!location.is_source, location.span.is_none()));
     first.symbols = first.symbols.into_iter().unique().collect();
     first
 }
