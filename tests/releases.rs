@@ -171,8 +171,10 @@ fn compare(cuobjdump: &Path, file: &Path) {
         "{file:?}"
     );
 
+    // PyTorch's cubins take 5 GB, so one set goes before the other comes.
+    let ours = digests(ours);
     dump(&["-xelf", "all"]);
-    let (theirs, ours) = (digests(theirs.path()), digests(ours.path()));
+    let theirs = digests(theirs);
     assert!(
         !theirs.is_empty() && theirs.is_subset(&ours),
         "{file:?}: {} cubins differ",
@@ -210,13 +212,14 @@ fn compare(cuobjdump: &Path, file: &Path) {
     }
 }
 
-fn digests(folder: &Path) -> BTreeSet<u64> {
+fn digests(folder: tempfile::TempDir) -> BTreeSet<u64> {
     let digest = |path: PathBuf| {
         let mut hasher = DefaultHasher::new();
         std::fs::read(path).unwrap().hash(&mut hasher);
         hasher.finish()
     };
     folder
+        .path()
         .read_dir()
         .unwrap()
         .map(|entry| entry.unwrap().path())
