@@ -194,6 +194,14 @@ fn in_own_folder(scan: &Scan, package: &Package) -> Vec<Listed> {
     scan.files.iter().map(|file| &file.origin).filter(is_inside).cloned().map(listed).collect()
 }
 
+/// The size in a record beside the file's own, from the weakest claim to the strongest.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+enum StatedSize {
+    Other,
+    Absent,
+    Same,
+}
+
 /// Where several list one file, it is the copy of the one whose size it has.
 fn owners(scan: &Scan) -> FxHashMap<Origin, usize> {
     let claims = scan
@@ -203,10 +211,12 @@ fn owners(scan: &Scan) -> FxHashMap<Origin, usize> {
         .flat_map(|(index, it)| it.libraries.iter().map(move |listed| (listed, index)));
     let by_file = claims.filter_map(|(listed, index)| {
         let size = scan.file_of(&listed.origin)?.bytes.len() as u64;
-        Some((
-            &listed.origin,
-            (listed.size.map(|stated| stated == size).map_or(1, |fits| 2 * u8::from(fits)), index),
-        ))
+        let claim = match listed.size {
+            Some(stated) if stated == size => StatedSize::Same,
+            Some(_) => StatedSize::Other,
+            None => StatedSize::Absent,
+        };
+        Some((&listed.origin, (claim, index)))
     });
     by_file
         .into_grouping_map()
