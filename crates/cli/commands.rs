@@ -8,7 +8,7 @@ use indicatif::{ProgressBar, ProgressStyle};
 use itertools::Itertools;
 use nvscan::report::{self, Style};
 use nvscan::settings::{Format, Settings};
-use nvscan::{Build, Change, Config, InspectOptions, Level, Purpose, Scan, Source, Taken};
+use nvscan::{Build, Change, Config, InspectOptions, Level, NewSide, Purpose, Scan, Source, Taken};
 
 use crate::arguments::{Arguments, Command, Generated, Inspect, Options};
 use crate::exit::Exit;
@@ -231,13 +231,9 @@ fn diff(old: PathBuf, new: &[PathBuf], config: &Config, options: &Options) -> Re
                     .unwrap_or_else(|| take(std::slice::from_ref(&old), config, options)),
             )
         },
-        || read(Purpose::Compare, new, config, options),
+        || NewSide::of(keep(Build::of(keep(read(Purpose::Compare, new, config, options)))), config),
     );
-    let before = keep(before?);
-    // What only a deeper look finds is not new.
-    let deep = before.snapshot.as_ref().map_or(after.deep, |it| it.judged_for.deep);
-    let after = keep(Build::of(keep(Scan { deep, ..after })));
-    let comparison = keep(nvscan::diff(before, after, config));
+    let comparison = keep(nvscan::diff(keep(before?), keep(after), config));
     let (report, paths) = (&comparison.report, [&[old], new].concat());
     let text = match config.settings.format.unwrap_or_default() {
         Format::Text => comparison.render(Style::Text),

@@ -14,6 +14,9 @@ use clap::Parser;
 use crate::arguments::Arguments;
 use crate::exit::Exit;
 
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 fn main() -> ExitCode {
     if let Some(status) = nvscan::serve_if_asked().or_else(launcher::run_if_asked) {
         return status;

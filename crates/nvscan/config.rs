@@ -88,6 +88,7 @@ impl Config {
             toolkit: toolkit.transpose()?,
             promises: Default::default(),
             is_strict: settings.strict,
+            is_deep: settings.deep,
         };
         Ok(Self { globs: Patterns::of(&settings)?, settings, targets, ..config })
     }

@@ -11,9 +11,22 @@ use crate::check::{KERNEL_REGRESSION, judge, merge};
 use crate::snapshot::strict;
 use crate::{Baseline, Build, Config, Taken};
 
+/// The build that a [`diff`] judges. Making it is most of the work, and needs nothing of the old side.
+pub struct NewSide<'a> {
+    build: &'a Build<'a>,
+    contents: Snapshot<'a>,
+}
+
+impl<'a> NewSide<'a> {
+    pub fn of(build: &'a Build<'a>, config: &Config) -> Self {
+        Self { build, contents: build.contents(config) }
+    }
+}
+
 /// Compares the GPUs, driver floors, sizes, kernels and findings of two builds. It compares facts, so no
 /// assumption hides a change.
-pub fn diff<'a>(old: &Taken<'a>, new: &'a Build<'a>, config: &Config) -> Comparison<'a> {
+pub fn diff<'a>(old: &Taken<'a>, new: &NewSide<'a>, config: &Config) -> Comparison<'a> {
+    let NewSide { build: new, contents } = new;
     let scan = new.scan;
     let errors = old.errors.iter().cloned().chain(new.unreadable());
     let unknown = old.snapshot.iter().flat_map(|it| unknown_gpus(it, config));
@@ -25,7 +38,7 @@ pub fn diff<'a>(old: &Taken<'a>, new: &'a Build<'a>, config: &Config) -> Compari
             report: Report { errors, configuration, ..Report::default() },
         };
     };
-    let change = Change::between(before, &new.contents(config), &config.targets.gpus);
+    let change = Change::between(before, contents, &config.targets.gpus);
     let changed = &change.kernels.changed;
     let mut report = judge(scan, config, &strict(&before.judged_for, config), Some(changed));
     keep_new_findings(&mut report, before, scan, config);
@@ -34,8 +47,12 @@ pub fn diff<'a>(old: &Taken<'a>, new: &'a Build<'a>, config: &Config) -> Compari
     }
     merge(&mut report, scan);
 
-    let gaps =
-        old.skipped.iter().cloned().chain(new.unopened()).chain(other_targets(before, config));
+    let gaps = old
+        .skipped
+        .iter()
+        .cloned()
+        .chain(new.unopened(config))
+        .chain(other_targets(before, config));
     report.skipped = std::mem::take(&mut report.skipped).into_iter().chain(gaps).unique().collect();
     Comparison { change: report.errors.is_empty().then_some(change), report }
 }
@@ -81,7 +98,7 @@ fn drop_repeated_stubs(findings: &mut Vec<Finding>, changed: &[Pair]) {
 
 /// Findings can be compared only for the targets that a stored snapshot has them for.
 fn other_targets(old: &Snapshot, config: &Config) -> Option<Skipped> {
-    (old.judged_for != JudgedFor::of(&config.targets, config.settings.deep)).then(|| {
+    (old.judged_for != JudgedFor::of(&config.targets)).then(|| {
         let options = old.judged_for.to_string();
         let options = if options.is_empty() { "no targets".to_owned() } else { format!("`{}`", options.trim()) };
         let reason = format!("it was taken with {options}, so findings are compared for those alone; take it again with the options of this run");

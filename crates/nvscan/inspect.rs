@@ -41,10 +41,10 @@ pub fn inspect<'a>(
     // This opens each image once, for all that is asked of it.
     let templates = options.kernels.map(|order| Template::all(scan, gpus, &options.filter, order));
     let listed = options.kernels.iter().flat_map(|_| listed_images(scan, gpus));
-    let examined = Examined::open(scan, listed);
+    let examined = Examined::open(scan, &targets, listed);
     let (extracted, unwritten) =
         options.extract.as_deref().map(|folder| extract(scan, folder)).transpose()?.unzip();
-    let (findings, damaged) = match scan.deep {
+    let (findings, damaged) = match targets.is_deep {
         true => (damage_as_findings(scan, &targets), Vec::new()),
         false => (Vec::new(), damage(scan, &examined)),
     };

@@ -36,7 +36,7 @@ pub use baseline::Baseline;
 pub use check::{check, record};
 pub use config::Config;
 pub use config_file::{ConfigFile, Source, Trust};
-pub use diff::{diff, survey};
+pub use diff::{NewSide, diff, survey};
 pub use doctor::{active_environment, doctor};
 pub use inspect::{InspectOptions, inspect};
 pub use nvscan_inventory::{Change, KernelOrder};

@@ -37,8 +37,7 @@ pub fn read_for(
     config: &Config,
     progress: &(dyn Fn(usize, usize) + Sync),
 ) -> Scan {
-    let take_facts =
-        |package| rehearse(purpose, &Scan { deep: config.settings.deep, ..package }, config);
+    let take_facts = |package| rehearse(purpose, &package, config);
     let take_facts: &(dyn Fn(Scan) + Sync) = &take_facts;
     let take_facts = Some(take_facts).filter(|_| purpose != Purpose::Extract);
     collect(paths, config, Options { progress, take_facts, ..Options::default() })
@@ -81,7 +80,7 @@ fn collect(paths: &[PathBuf], config: &Config, options: Options) -> Scan {
         library_path: config.settings.library_path.as_deref().or(options.library_path),
         ..options
     };
-    Scan { deep: config.settings.deep, ..nvscan_collect::scan(paths, options) }
+    nvscan_collect::scan(paths, options)
 }
 
 /// Reads one link command and its inputs, as typed in the current directory.

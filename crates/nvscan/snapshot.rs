@@ -47,9 +47,9 @@ impl<'a> Build<'a> {
     }
 
     /// The images whose kernels are not compared.
-    pub(crate) fn unopened(&self) -> Vec<Skipped> {
+    pub(crate) fn unopened(&self, config: &Config) -> Vec<Skipped> {
         let builds = self.products.iter().flat_map(Product::parts).flat_map(|part| part.builds());
-        let examined = Examined::open(self.scan, builds);
+        let examined = Examined::open(self.scan, &config.targets, builds);
         let problems =
             [Image::damage, Image::refusal].map(|problem| examined.problems(self.scan, problem));
         let reason = |gap: Skipped| Skipped {
@@ -66,7 +66,7 @@ impl<'a> Build<'a> {
             return Taken { snapshot: None, skipped: Vec::new(), errors };
         }
         let contents = self.contents(config);
-        let judged_for = JudgedFor::of(&config.targets, scan.deep);
+        let judged_for = JudgedFor::of(&config.targets);
         let whole = strict(&judged_for, config);
         let (targets, _) = promise::targets(config, &whole, scan, &source::repository(scan));
         let outcome = predict(scan, config, &targets, &Review::default(), &nvscan_rules::all());
@@ -78,15 +78,16 @@ impl<'a> Build<'a> {
         });
         let errors = read::errors(scan, outcome.errors);
         let snapshot = Snapshot { judged_for, findings: findings.sorted().collect(), ..contents };
-        let skipped = scan.skipped.iter().cloned().chain(self.unopened()).collect();
+        let skipped = scan.skipped.iter().cloned().chain(self.unopened(config)).collect();
         Taken { snapshot: errors.is_empty().then_some(snapshot), skipped, errors }
     }
 }
 
-/// The targets for which both sides of a `diff` are judged. No assumption hides a change.
+/// The targets for which both sides of a `diff` are judged. No assumption hides a change, and what only
+/// a deeper look finds is not new.
 pub(crate) fn strict(judged_for: &JudgedFor, config: &Config) -> Targets {
-    let JudgedFor { gpus, driver, cuda, .. } = judged_for.clone();
-    Targets { gpus, driver, cuda, is_strict: true, ..config.targets.clone() }
+    let JudgedFor { gpus, driver, cuda, deep } = judged_for.clone();
+    Targets { gpus, driver, cuda, is_deep: deep, is_strict: true, ..config.targets.clone() }
 }
 
 impl Taken<'static> {

@@ -9,7 +9,7 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
         for declaration in &module.declarations {
             assert!(text[declaration.offset..].starts_with(declaration.name));
             _ = declaration.instructions();
-            _ = (declaration.tokens().count(), module.source_position(declaration, Some("ret")));
+            _ = (declaration.tokens().count(), declaration.normalised(), module.source_position(declaration, Some("ret")));
         }
     }
     if let Some(marker) = (0..bytes.len()).find(|&at| bytes[at..].starts_with(embedded::MARKER))

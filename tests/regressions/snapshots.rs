@@ -139,3 +139,17 @@ fn a_gpu_that_it_has_no_facts_for_is_an_error() {
     let run = tree.run("diff older.snapshot built/base --gpu h100");
     assert!(run.status == Some(2) && run.stderr.contains("no facts for sm_90"), "{}", run.log());
 }
+
+#[test]
+fn what_only_a_deeper_look_finds_is_not_new() {
+    let mut object = std::fs::read(corpus().join("corrupt-artifact/healthy/fill.o")).unwrap();
+    let symbols = nvscan_elf::Elf::parse(&object).unwrap().section(".symtab").unwrap().data;
+    let last_name = symbols.as_ptr_range().end.addr() - object.as_ptr().addr() - 24;
+    let tree = repository();
+    tree.write("sound/fill.o", &object).sh("nvscan snapshot --deep sound -o deep");
+    object[last_name..][..4].fill(0xff);
+    tree.write("damaged/fill.o", &object).sh("nvscan snapshot damaged -o plain");
+    assert_eq!(findings(&tree.report("damaged --deep")), ["error corrupt-artifact"]);
+    assert_eq!(findings(&tree.report("diff plain damaged --deep")), [""; 0]);
+    assert_eq!(findings(&tree.report("diff deep damaged")), ["error corrupt-artifact"]);
+}

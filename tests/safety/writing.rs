@@ -79,4 +79,8 @@ fn a_found_configuration_replaces_only_a_report() {
     for format in FORMATS.iter().chain(&FORMATS) {
         tree.run(&format!("--quiet --format {format}")).expect_success();
     }
+    for format in ["text", "markdown", "json", "sarif", "html"] {
+        tree.run(&format!("diff libk.so libk.so --format {format} -o report")).expect_success();
+        tree.run("--quiet").expect_success();
+    }
 }

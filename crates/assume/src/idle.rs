@@ -36,7 +36,9 @@ impl<'a> Guesses<'a> {
         let is_program =
             product.file.host.as_ref().is_some_and(|host| host.kind == FileKind::Executable);
         let is_asked = !self.targets.gpus_of(&product.file.origin).is_empty();
-        self.scan.deep || product.is_small || is_asked && (is_program || self.targets.is_strict)
+        self.targets.is_deep
+            || product.is_small
+            || is_asked && (is_program || self.targets.is_strict)
     }
 
     pub fn stubs(&self, product: &'a Product<'a>, gpu: Arch) -> Vec<Idle<'a>> {

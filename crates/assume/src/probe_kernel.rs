@@ -1,4 +1,4 @@
-use nvscan_model::{Arch, Assumption, Behaviour, KernelFacts};
+use nvscan_model::{Arch, Assumption};
 use nvscan_simulate::{Batch, Part, Product};
 
 use crate::Guess;
@@ -15,13 +15,7 @@ A `[[suppress]]` with the `path` of the library and the `gpu`.",
 
 /// For a batch that reaches `gpu` through PTX.
 pub fn for_batch(product: &Product, batch: &Batch, gpu: Arch) -> Guess {
-    let does_nothing = |part: &Part| {
-        let ptx = part.choose(gpu.sm).map(|choice| choice.image);
-        let returns = |facts: &KernelFacts| facts.behaviour == Behaviour::Returns;
-        ptx.is_some_and(|ptx| {
-            ptx.kernels().all(|(_, facts)| facts.is_some_and(returns)) && ptx.code().is_some()
-        })
-    };
+    let does_nothing = |part: &Part| part.choose(gpu.sm).is_some_and(|it| it.image.only_returns());
     let has_machine_code =
         || product.batches_where(|other| other.native().contains(&gpu.sm)).next().is_some();
     (has_machine_code() && batch.parts.iter().all(does_nothing)).then_some(&ASSUMPTION)

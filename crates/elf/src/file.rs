@@ -54,15 +54,16 @@ impl<'a> Elf<'a> {
         })?;
         let (mut names, mut contents) = (Budget::of(bytes, "names"), Budget::of(bytes, "sections"));
         let is_cubin = header.e_machine(LE) == elf::EM_CUDA;
-        let sections = table.iter().map(|header| {
+        let mut sections = Vec::with_capacity(table.len());
+        for header in table.iter() {
             let name = table.section_name(LE, header);
             // The search for a name that has no end may have crossed the whole file.
             names.spend(name.unwrap_or(bytes))?;
             let name = str::from_utf8(name.unwrap_or_default()).unwrap_or_default();
             let section = Section::read(name, header, bytes, is_cubin)?;
-            contents.spend(section.data).map(|_| section)
-        });
-        let sections = sections.collect::<Result<_, Error>>()?;
+            contents.spend(section.data)?;
+            sections.push(section);
+        }
         Ok(Self { bytes, header, table, sections })
     }
 

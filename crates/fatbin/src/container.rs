@@ -80,12 +80,6 @@ impl<'a> Container<'a> {
         }
         Ok(Self { bytes, entries })
     }
-
-    /// Like [`Self::parse`], at the offset `start` of `section`. An error has its offset there.
-    pub fn parse_at(section: &'a [u8], start: usize) -> Result<Self, Error> {
-        Self::parse(section.get(start..).unwrap_or_default())
-            .map_err(|error| Error { offset: start + error.offset, ..error })
-    }
 }
 
 /// The bytes of the container that starts `bytes`.
@@ -105,19 +99,14 @@ fn extent(bytes: &[u8]) -> Result<&[u8], &'static str> {
 ///
 /// Yields each container with its offset, and ends after the first error.
 pub fn containers(section: &[u8]) -> impl Iterator<Item = Result<(usize, Container<'_>), Error>> {
-    starts(section).scan(true, |is_sound, start| {
-        let found = is_sound.then(|| Container::parse_at(section, start))?;
-        *is_sound = found.is_ok();
-        Some(found.map(|container| (start, container)))
-    })
-}
-
-/// The offsets at which [`containers`] finds them, for [`Container::parse_at`] on several threads.
-/// The last is that of a bad header, if there is one.
-pub fn starts(section: &[u8]) -> impl Iterator<Item = usize> {
-    let after = |from: usize| Some(from + section[from..].iter().position(|&byte| byte != 0)?);
-    std::iter::successors(after(0), move |&start| {
-        after(start + extent(&section[start..]).ok()?.len())
+    let mut next = Some(0);
+    std::iter::from_fn(move || {
+        let from = next.take()?;
+        let start = from + section[from..].iter().position(|&byte| byte != 0)?;
+        let found = Container::parse(&section[start..]);
+        next = found.as_ref().ok().map(|container| start + container.bytes.len());
+        let located = |error: Error| Error { offset: start + error.offset, ..error };
+        Some(found.map(|container| (start, container)).map_err(located))
     })
 }
 

@@ -24,7 +24,7 @@ mod layout;
 pub mod offload;
 mod payload;
 
-pub use container::{Container, Entry, Kind, Suffix, containers, starts};
+pub use container::{Container, Entry, Kind, Suffix, containers};
 pub use layout::MAGIC;
 pub use payload::{Codec, MAX_EXPANDED, Payload, PayloadError, ZSTD_MAGIC};
 

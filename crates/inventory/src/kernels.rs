@@ -85,7 +85,7 @@ impl<'a> Template<'a> {
     pub fn all(scan: &'a Scan, gpus: &[Arch], filter: &str, order: KernelOrder) -> Vec<Self> {
         let images = listed_images(scan, gpus).collect_vec();
         let mut kernels: Vec<_> =
-            images.into_par_iter().with_max_len(8).flat_map_iter(kernels_of).collect();
+            images.into_par_iter().with_max_len(1).flat_map_iter(kernels_of).collect();
         kernels.par_sort_by_key(|it| {
             (it.symbol, it.kind, it.arch, Reverse((it.max_threads.is_some(), it.bytes)))
         });

@@ -64,7 +64,7 @@ impl<'a> Inventory<'a> {
     /// For the GPUs of `targets`, or else for every known GPU.
     pub fn of(scan: &'a Scan, targets: &Targets) -> Self {
         let products = Product::all(scan);
-        let matrix = Matrix::of(scan, targets, &products).with_shares(scan, targets);
+        let matrix = Matrix::of(scan, targets, &products).with_shares(targets);
         // What a file registers comes before what it embeds, and stands for it.
         let cells: FxHashMap<_, _> =
             matrix.rows.iter().rev().map(|row| (&row.product.file.origin, &row.cells)).collect();

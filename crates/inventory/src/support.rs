@@ -104,8 +104,8 @@ impl<'a> Matrix<'a> {
 
     /// Fills in the shares of kernels. An uneven file must be opened for that, so in a large one
     /// they are counted only on request, or if a desktop GPU has partial support.
-    pub fn with_shares(mut self, scan: &Scan, targets: &Targets) -> Self {
-        let is_requested = scan.deep || !targets.gpus.is_empty();
+    pub fn with_shares(mut self, targets: &Targets) -> Self {
+        let is_requested = targets.is_deep || !targets.gpus.is_empty();
         let is_partial = |cell: &GpuSupport| {
             cell.support == Support::Partial
                 && tables::desktop_gpus().any(|gpu| gpu.sm == cell.arch.sm)
@@ -148,7 +148,7 @@ impl Row<'_> {
             |sm| product.batches_where(|batch| batch.choose(sm).is_none()).next().is_some();
         let is_split = |sm| product.serves(sm) && lacks_some(sm);
         let count = |batch: &Batch| {
-            batch.parts.par_iter().with_max_len(8).map(|part| part.kernels().count()).sum()
+            batch.parts.par_iter().with_max_len(1).map(|part| part.kernels().count()).sum()
         };
         let counts: Vec<usize> =
             match may_open && self.cells.iter().any(|cell| is_split(cell.arch.sm)) {

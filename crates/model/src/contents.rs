@@ -79,14 +79,13 @@ impl Release {
 }
 
 impl Artifact {
-    /// Lets go of its bytes. `read` gives the same again; it must not wait for the thread pool.
-    pub fn release(&mut self, read: impl FnOnce() -> Bytes + Send + 'static) {
+    /// Lets go of its bytes. `read` gives the same again, and is handed a test for that. It must not wait for
+    /// the thread pool.
+    pub fn release(&mut self, read: impl FnOnce(&dyn Fn(&[u8]) -> bool) -> Bytes + Send + 'static) {
         let Range { start, end } = self.bytes.as_ptr_range();
-        let source = Source {
-            bytes: LazyLock::new(Box::new(read)),
-            length: self.bytes.len(),
-            digest: xxh3_128(&self.bytes),
-        };
+        let (length, digest) = (self.bytes.len(), xxh3_128(&self.bytes));
+        let read = move || read(&|bytes| bytes.len() == length && xxh3_128(bytes) == digest);
+        let source = Source { bytes: LazyLock::new(Box::new(read)), length, digest };
         self.release_by(&Release { addresses: start.addr()..end.addr(), source: source.into() });
     }
 

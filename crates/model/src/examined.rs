@@ -5,7 +5,7 @@ use std::ptr;
 use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 
-use crate::{Image, Scan, Skipped};
+use crate::{Image, Scan, Skipped, Targets};
 
 /// A set of images. It follows from the files and the command, never from what a rule has asked.
 #[derive(Debug)]
@@ -13,10 +13,14 @@ pub struct Examined(FxHashSet<usize>);
 
 impl Examined {
     /// Opens [`Scan::opened_images`] and `more`, in parallel.
-    pub fn open<'a>(scan: &'a Scan, more: impl IntoIterator<Item = &'a Image>) -> Self {
-        let images = scan.opened_images().map(|(.., image)| image).chain(more);
+    pub fn open<'a>(
+        scan: &'a Scan,
+        targets: &Targets,
+        more: impl IntoIterator<Item = &'a Image>,
+    ) -> Self {
+        let images = scan.opened_images(targets).map(|(.., image)| image).chain(more);
         let images: Vec<_> = images.filter(|image| image.is_readable()).collect();
-        images.par_iter().with_max_len(8).for_each(|image| _ = image.code());
+        images.par_iter().with_max_len(1).for_each(|image| _ = image.code());
         Self(images.into_iter().map(|image| ptr::from_ref(image).addr()).collect())
     }
 

@@ -32,12 +32,14 @@ mod requirement;
 mod role;
 mod run_path;
 mod scan;
+mod sections;
 mod size;
 mod surroundings;
 mod system;
 pub mod tables;
 mod targets;
 mod toolkit;
+mod totals;
 pub mod units;
 mod version;
 
@@ -62,7 +64,7 @@ pub use host::{FATBIN_WRAPPER, HostCode, HostSymbol, Lto, Offloading, REGISTRATI
 pub use index::Index;
 pub use lines::Lines;
 pub use linkage::Import;
-pub use name::{bare_name, demangle, kernel_name};
+pub use name::{bare_name, demangle, kernel_name, split_name};
 pub use nvscan_command::log::{Builder, Message};
 pub use nvscan_command::{
     InputName, Linker, OutputKind, Supplied, Tool, is_nvcc_option, shell::quote,
@@ -79,10 +81,12 @@ pub use panic::contain_panic;
 pub use requirement::{Ecosystem, Requirement, is_package_of, normalized_name};
 pub use role::{major_of_file, release_of_file};
 pub use run_path::RunPathEntry;
-pub use scan::{Coverage, LateErrors, Scan, Skipped, Totals};
-pub use size::{Section, Size};
+pub use scan::{LateErrors, Scan, Skipped};
+pub use sections::Section;
+pub use size::Size;
 pub use surroundings::{Installation, Lazy, Surroundings};
 pub use system::{ContainerImage, Device, Disk, DiskView, Driver, Layer, Machine, System};
 pub use targets::{Promise, Targets};
 pub use toolkit::{Libnvvm, Toolkit};
+pub use totals::{Coverage, Totals};
 pub use version::Version;

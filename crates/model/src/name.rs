@@ -53,9 +53,14 @@ fn without_namespace(before: String, start: &str, after: &str) -> String {
 /// A demangled name without its return type and arguments: `ns::scale` for
 /// `void ns::scale<float>(float*)`.
 pub fn bare_name(demangled: &str) -> String {
-    let name = demangled.replace("(anonymous namespace)", "{anonymous}");
-    let start = name.split(['<', '(']).next().unwrap_or_default();
-    start.rsplit(' ').next().unwrap_or_default().to_owned()
+    split_name(demangled).0
+}
+
+/// Its [`bare_name`], and what follows that.
+pub fn split_name(demangled: &str) -> (String, String) {
+    let mut name = demangled.replace("(anonymous namespace)", "{anonymous}");
+    let start: String = name.drain(..name.find(['<', '(']).unwrap_or(name.len())).collect();
+    (start.rsplit(' ').next().unwrap_or_default().to_owned(), name)
 }
 
 /// In relocatable code, nvcc starts a `static` name with `__nv_static_<length>_<module id>_`.

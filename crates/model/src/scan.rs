@@ -11,8 +11,8 @@ use rustc_hash::FxHashMap;
 use crate::ir::IrModule;
 use crate::{
     Artifact, BuildTree, Command, Compile, Container, ContainerImage, DiskView, Distribution,
-    Examined, Failure, FileKind, Image, ImageKind, LinkInput, Machine, Origin, Package, Size,
-    System, Targets, Toolkit, is_package_of, release_of_file, tables,
+    Failure, FileKind, Image, LinkInput, Machine, Origin, Package, Size, System, Targets, Toolkit,
+    Totals, is_package_of, release_of_file, tables,
 };
 
 /// The facts of a scan. Every list is sorted, whatever the number of threads.
@@ -59,8 +59,6 @@ pub struct Scan {
     pub late_errors: LateErrors,
     /// See [`Self::programs`].
     pub programs: OnceLock<Vec<usize>>,
-    /// Every payload is opened, even in large files.
-    pub deep: bool,
 }
 
 /// The errors that come to light only as facts are asked for.
@@ -71,41 +69,6 @@ pub type LateErrors = Arc<Mutex<Vec<Skipped>>>;
 pub struct Skipped {
     pub origin: Origin,
     pub reason: String,
-}
-
-/// How much device code a scan found.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, serde::Serialize, schemars::JsonSchema)]
-pub struct Totals {
-    pub cubin: usize,
-    pub ptx: usize,
-    pub lto_ir: usize,
-    /// OptiX-IR, Tile IR and unknown kinds.
-    pub other: usize,
-    /// Modules of LLVM IR for NVPTX.
-    pub nvvm_ir: usize,
-}
-
-/// How much a scan read.
-#[derive(Debug, Clone, Copy, Default, serde::Serialize, schemars::JsonSchema)]
-pub struct Coverage {
-    pub files: usize,
-    pub link_commands: usize,
-    /// Cubins and PTX modules that can be opened.
-    pub payloads: usize,
-    /// Those that were checked for damage.
-    pub payloads_opened: usize,
-}
-
-impl Coverage {
-    pub fn of(scan: &Scan, examined: &Examined) -> Self {
-        let payloads = || scan.images().filter(|(.., image)| image.is_readable());
-        Self {
-            files: scan.files.len(),
-            link_commands: scan.commands.len(),
-            payloads: payloads().count(),
-            payloads_opened: payloads().filter(|(.., image)| examined.contains(image)).count(),
-        }
-    }
 }
 
 impl Skipped {
@@ -140,12 +103,15 @@ impl Scan {
         files.unique_by(|file| std::ptr::from_ref(*file)).flat_map(Artifact::with_members)
     }
 
-    /// The images that the scan opens whether or not a rule asks: see [`Artifact::is_small`].
-    pub fn opened_images(&self) -> impl Iterator<Item = (&Artifact, Option<&Container>, &Image)> {
+    /// The images that the scan opens whether or not a rule asks: see [`Targets::opens_whole`].
+    pub fn opened_images(
+        &self,
+        targets: &Targets,
+    ) -> impl Iterator<Item = (&Artifact, Option<&Container>, &Image)> {
         images_of(
             self.files
                 .iter()
-                .filter(|file| self.deep || file.is_small())
+                .filter(|file| targets.opens_whole(file))
                 .flat_map(|file| file.with_members()),
         )
     }
@@ -312,22 +278,4 @@ fn images_of<'a>(
     artifacts.flat_map(|artifact| {
         artifact.all_images().map(move |(container, image)| (artifact, container, image))
     })
-}
-
-impl Totals {
-    pub fn of<'a>(artifacts: impl Iterator<Item = &'a Artifact>) -> Self {
-        let mut totals = Self::default();
-        for artifact in artifacts {
-            totals.nvvm_ir += artifact.ir.len();
-            for (_, image) in artifact.all_images() {
-                *match image.kind {
-                    ImageKind::Cubin => &mut totals.cubin,
-                    ImageKind::Ptx => &mut totals.ptx,
-                    ImageKind::LtoIr => &mut totals.lto_ir,
-                    _ => &mut totals.other,
-                } += 1;
-            }
-        }
-        totals
-    }
 }

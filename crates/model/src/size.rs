@@ -1,11 +1,8 @@
-//! How large files and their parts are.
-
-use std::collections::BTreeMap;
-use std::ops::Range;
+//! How large files are, packed and unpacked.
 
 use itertools::Itertools;
 
-use crate::{Artifact, Format, Origin, Scan};
+use crate::{Origin, Scan};
 
 /// A file of any kind, on disk or in an archive.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -14,15 +11,6 @@ pub struct Size {
     pub bytes: u64,
     /// Of a zip's member, what it takes there.
     pub packed: Option<u64>,
-}
-
-/// The sections of a file that share a name, up to its second dot.
-#[derive(Debug, Clone, Default, PartialEq, Eq)]
-pub struct Section {
-    pub name: String,
-    pub bytes: u64,
-    /// Those that hold images.
-    pub image_bytes: u64,
 }
 
 impl Scan {
@@ -74,43 +62,4 @@ fn is_archive(sorted: &[Size], at: usize) -> bool {
     sorted.get(at + 1).map(|next| &next.origin).is_some_and(|inner| {
         outer.path == inner.path && outer != inner && inner.members.starts_with(&outer.members)
     })
-}
-
-impl Artifact {
-    /// With those of its members, sorted by name. They leave out the headers and the padding.
-    pub fn sections(&self) -> &[Section] {
-        self.sections.get_or_init(|| self.add_up_sections())
-    }
-
-    fn add_up_sections(&self) -> Vec<Section> {
-        let mut by_name = BTreeMap::<&str, Section>::new();
-        for file in self.with_members() {
-            let images = file.all_images().filter_map(|(container, image)| {
-                let stored = container.map(|it| &it.stored).or(image.stored.as_ref());
-                Some((stored?.bytes.as_ptr().addr(), image.stored_size))
-            });
-            let images = images.sorted().collect_vec();
-            for (name, data) in file.raw_sections() {
-                let Range { start, end } = data.as_ptr_range();
-                let [first, last] =
-                    [start, end].map(|edge| images.partition_point(|it| it.0 < edge.addr()));
-                let held = images[first..last].iter().map(|it| it.1).sum::<u64>();
-                let end = name.match_indices('.').map(|it| it.0).find(|&at| at > 0);
-                let section = by_name.entry(&name[..end.unwrap_or(name.len())]).or_default();
-                section.bytes += data.len() as u64;
-                section.image_bytes += held.min(data.len() as u64);
-            }
-        }
-        by_name.into_iter().map(|(name, sums)| Section { name: name.to_owned(), ..sums }).collect()
-    }
-
-    fn raw_sections(&self) -> Vec<(&str, &[u8])> {
-        let all = match self.format {
-            Format::Elf => nvscan_elf::Elf::parse(&self.bytes)
-                .map(|elf| elf.sections().iter().map(|it| (it.name, it.data)).collect()),
-            Format::Pe => nvscan_elf::pe::sections(&self.bytes),
-            _ => Ok(Vec::new()),
-        };
-        all.unwrap_or_default().into_iter().filter(|(_, data)| !data.is_empty()).collect()
-    }
 }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
-use crate::{Arch, Origin, Toolkit, Version};
+use crate::{Arch, Artifact, Origin, Toolkit, Version};
 
 #[derive(Debug, Clone, Default)]
 pub struct Targets {
@@ -18,6 +18,8 @@ pub struct Targets {
     pub promises: FxHashMap<Origin, Promise>,
     /// Make no assumption.
     pub is_strict: bool,
+    /// Open every payload, even in large files.
+    pub is_deep: bool,
 }
 
 /// What one file promises, in place of the targets of the whole.
@@ -40,6 +42,11 @@ impl Targets {
     /// The oldest driver with which `file` must work.
     pub fn driver_of(&self, file: &Origin) -> Option<u32> {
         self.promises.get(file).and_then(|promise| promise.driver).or(self.driver)
+    }
+
+    /// Whether every payload of `file` is opened.
+    pub fn opens_whole(&self, file: &Artifact) -> bool {
+        self.is_deep || file.is_small()
     }
 
     pub fn is_optional(&self, file: &Origin) -> bool {

@@ -25,7 +25,7 @@ pub struct Instruction<'a> {
 impl<'a> Instruction<'a> {
     /// Its opcode without modifiers.
     pub fn mnemonic(&self) -> &'a str {
-        self.opcode.split('.').next().unwrap_or_default()
+        &self.opcode[..self.opcode.bytes().take_while(|&byte| byte != b'.').count()]
     }
 
     /// The modifiers of its opcode, without their dots.
@@ -77,18 +77,20 @@ impl<'a> Declaration<'a> {
                     lexer.skip_line();
                 }
                 Token::Directive(_) => _ = lexer.statement(),
-                Token::Word(label) if body[lexer.offset()..].trim_start().starts_with(':') => {
+                Token::Word(label)
+                    if body[lexer.offset()..].trim_ascii_start().starts_with(':') =>
+                {
                     scope.labels.insert(label, instructions.len());
                 }
                 Token::Word(word) => {
                     let start = lexer.offset() - word.len();
                     let text = &body[start..][..word.len() + lexer.statement().len()];
-                    let (opcode, operands) =
-                        text.split_once(char::is_whitespace).unwrap_or((text, ""));
+                    let (opcode, operands) = text
+                        .split_at(text.bytes().take_while(|it| !it.is_ascii_whitespace()).count());
                     scope.jumps.extend((word == "bra").then_some(instructions.len()));
                     instructions.push(Instruction {
                         opcode,
-                        operands: operands.trim(),
+                        operands: operands.trim_ascii(),
                         is_predicated: std::mem::take(&mut is_predicated),
                         target: None,
                         location,

@@ -17,6 +17,7 @@ pub mod embedded;
 mod instruction;
 mod lexer;
 mod module;
+mod normal;
 mod parser;
 mod signature;
 pub mod source;

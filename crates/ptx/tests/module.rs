@@ -130,6 +130,23 @@ fn a_body_leads_to_its_source() {
     assert_eq!(kernel.tokens().next(), Some(Token::Word("nop")));
 }
 
+#[test]
+fn a_normalised_body_keeps_its_instructions_and_no_trace_of_its_build() {
+    let normalised = |name: &str, body: &str| {
+        let text = format!("{HEADER}.entry {name}() {{\n{body}}}");
+        Module::parse(&text).unwrap().declarations[0].normalised()
+    };
+    let one = ".local .b8 __local_depot0[8];\nld.param.u32 %r1, [a_param_0];\n$L__BB0_1:\nbra $L__BB0_1;\n";
+    let other = "\t.local .b8 __local_depot7[8];\r\n\t.loc\t1 5 3\r\n\r\n// é\r\n\
+        \tld.param.u32 %r1, [b_param_0]; // callseq 3\r\n$L__BB7_2:\r\n\tbra $L__BB7_2;\r\n";
+    assert_eq!(normalised("a", one), normalised("b", other));
+    for (from, to) in
+        [("[8]", "[16]"), ("_param_0", "_param_1"), ("bra $L__BB0_1", "bra $L__BB0_2")]
+    {
+        assert_ne!(normalised("a", one), normalised("a", &one.replace(from, to)), "{to}");
+    }
+}
+
 proptest! {
     #![proptest_config(ProptestConfig {
         rng_seed: RngSeed::Fixed(1),

@@ -2,6 +2,7 @@
 
 use itertools::Itertools;
 use nvscan_inventory::{Kernel, KernelOrder, Template};
+use rayon::prelude::*;
 
 use crate::document::{Document, bar, bytes, or_dash};
 use crate::inspect::{MAX_NAME_CHARS, part_of, shortened, stack_bytes};
@@ -19,10 +20,11 @@ type Row = [String; TITLES.len()];
 pub fn table(document: &mut Document, templates: &[Template], order: KernelOrder, top: usize) {
     let most = templates.iter().map(|template| template.measure(order)).max().unwrap_or(0);
     let shown = if templates.len() == 1 { top } else { KERNELS_PER_TEMPLATE };
-    let mut rows = Vec::new();
-    for template in templates.iter().take(top) {
+    let of_group = |template: &Template| {
         let is_group = template.kernels.len() > 1;
-        rows.extend(is_group.then(|| of_template(template, bar(template.measure(order), most))));
+        let mut rows = Vec::from_iter(
+            is_group.then(|| of_template(template, bar(template.measure(order), most))),
+        );
         let common = Common::of(template.kernels.iter().map(|(name, ..)| &**name).dedup());
         for (name, kernel, copies) in template.kernels.iter().take(shown) {
             let name = if is_group {
@@ -32,7 +34,9 @@ pub fn table(document: &mut Document, templates: &[Template], order: KernelOrder
             };
             rows.push(of_kernel(&name, kernel, *copies, bar(order.measure(kernel, *copies), most)));
         }
-    }
+        rows
+    };
+    let rows: Vec<_> = templates.par_iter().take(top).flat_map_iter(of_group).collect();
     document.table(&part_of("Kernels by template", top, templates.len()), TITLES, rows);
 }
 
@@ -84,7 +88,14 @@ fn of_template(template: &Template, share: String) -> Row {
 
 /// Each ends with the mark that follows it.
 fn words(name: &str) -> Vec<&str> {
-    name.split_inclusive([',', '<', '>', '(']).collect()
+    let is_mark = |byte: &u8| matches!(byte, b',' | b'<' | b'>' | b'(');
+    let mut rest = name;
+    let word = |bytes: &[u8]| {
+        let word;
+        (word, rest) = rest.split_at(bytes.len());
+        word
+    };
+    name.as_bytes().split_inclusive(is_mark).map(word).collect()
 }
 
 /// The words that all the names of a template have in the same place, from their starts and their ends.

@@ -92,8 +92,10 @@ pub fn is_report(text: &str) -> bool {
     match serde_json::from_str::<serde_json::Value>(text) {
         Ok(json) => {
             let is_sarif = json["runs"][0]["tool"]["driver"]["name"] == "nvscan";
-            let has = |keys: &[&str]| keys.iter().all(|key| !json[key].is_null());
-            is_sarif || has(&["version", "findings", "totals", "skipped"])
+            is_sarif
+                || ["version", "findings", "totals", "skipped"]
+                    .iter()
+                    .all(|key| !json[key].is_null())
         }
         Err(_) if text.starts_with(html::START) => true,
         Err(_) => {

@@ -57,7 +57,7 @@ pub fn check(scan: &Scan, targets: &Targets, review: &Review, rules: &[&'static 
         review,
         groups,
         guesses: Guesses::new(scan, targets, &groups.products),
-        examined: Examined::open(scan, linked_images(groups)),
+        examined: Examined::open(scan, targets, linked_images(groups)),
         makers: OnceLock::new(),
     };
     if kernel::RULES.iter().any(|own| rules.iter().any(|rule| rule.id == own.id)) {

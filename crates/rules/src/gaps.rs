@@ -105,7 +105,7 @@ fn in_links(context: &Context) -> Vec<Skipped> {
         if involves_cuda && link.unknown_inputs().next().is_some() {
             let inputs = list(link.unknown_inputs().map(|input| input.label()));
             let reason = format!(
-                "the link of `{}` is checked in part: {inputs} not built, not found or not readable",
+                "the link of `{}` is checked in part, without {inputs} (not built, not found or not readable)",
                 link.command.product()
             );
             gaps.push(Skipped::new(&link.command.excerpts[0].origin, reason));
@@ -114,7 +114,7 @@ fn in_links(context: &Context) -> Vec<Skipped> {
     for link in context.groups.device_links.iter().filter(|link| is_open(link.command)) {
         let cause = if !link.is_complete() {
             format!(
-                "{} not built or not found",
+                "nothing is known of {} (not built or not found)",
                 list(link.unknown_inputs().map(|input| input.label()))
             )
         } else if link.architectures.iter().any(|run| run.symbols.has_opaque_module) {

@@ -1,6 +1,7 @@
 //! The fields of an instruction. NVIDIA does not document them; they were measured with nvdisasm.
 
 use std::ops::Range;
+use std::sync::LazyLock;
 
 use crate::class::{TABLE, Table};
 use crate::{Class, Program};
@@ -42,12 +43,36 @@ const ULDC: [u64; 2] = [0xab9, 0xabb];
 /// It has the form of an instruction with a constant, and none.
 const BAR: u64 = 0xb1d;
 
+/// No offset into a constant bank starts below this bit.
+const OFFSET_SHIFT: u32 = 32;
+/// By opcode, the bits of that offset from there on. A table spares a branch that cannot be predicted.
+static OFFSET_MASKS: LazyLock<[u32; 1 << 12]> = LazyLock::new(|| {
+    std::array::from_fn(|opcode| {
+        let bits = Word(opcode as u128).constant_offset().unwrap_or_default();
+        (!Word(u128::MAX).without(bits).0 >> OFFSET_SHIFT) as u32
+    })
+});
+
 /// The machine code of a function.
 #[derive(Debug, Clone, Copy)]
 pub struct Code<'a> {
     words: &'a [[u8; WIDTH]],
     sm: u32,
     table: &'static Table,
+}
+
+/// How many instructions are of each class.
+#[derive(Debug)]
+pub struct Census([u32; Self::CLASSES]);
+
+impl Census {
+    /// At least as many as there are.
+    const CLASSES: usize = 24;
+
+    /// Those of all the `classes`.
+    pub fn count(&self, classes: &[Class]) -> u32 {
+        classes.iter().map(|&class| self.0[class as usize]).sum()
+    }
 }
 
 /// What is known of an instruction.
@@ -120,10 +145,27 @@ impl<'a> Code<'a> {
     /// Each instruction without its offset into a constant bank and its schedule. Jumps are relative
     /// and addresses are filled in by the loader, so this does not depend on the rest of the cubin.
     pub fn normalised(&self) -> impl Iterator<Item = [u8; WIDTH]> {
+        let masks = &*OFFSET_MASKS;
         self.words().map(|word| {
-            let word = word.constant_offset().map_or(word, |offset| word.without(offset));
-            word.without(SCHEDULE).0.to_le_bytes()
+            let offset = u128::from(masks[word.opcode() as usize]) << OFFSET_SHIFT;
+            Word(word.0 & !offset).without(SCHEDULE).0.to_le_bytes()
         })
+    }
+
+    /// How many of its instructions are of each class.
+    pub fn census(&self) -> Census {
+        // Several tallies, so that no count waits for the one before it.
+        const LANES: usize = 8;
+        let mut tallies = [[0; Census::CLASSES]; LANES];
+        let mut count = |words: &[[u8; WIDTH]]| {
+            for (tally, &bytes) in tallies.iter_mut().zip(words) {
+                tally[self.table[Word(u128::from_le_bytes(bytes)).opcode() as usize] as usize] += 1;
+            }
+        };
+        let (rows, rest) = self.words.as_chunks::<LANES>();
+        rows.iter().for_each(|row| count(row));
+        count(rest);
+        Census(std::array::from_fn(|class| tallies.iter().map(|tally| tally[class]).sum()))
     }
 
     /// Whether a `wgmma` starts while an earlier one may still run.

@@ -16,5 +16,5 @@ mod code;
 mod graph;
 
 pub use class::Class;
-pub use code::{Code, Instruction, Predicate, WIDTH};
+pub use code::{Census, Code, Instruction, Predicate, WIDTH};
 pub use graph::{Graph, Program};

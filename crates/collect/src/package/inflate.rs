@@ -15,6 +15,8 @@ use super::failure::Failure;
 pub const MIN_BYTES: usize = 16 << 20;
 /// Beyond this, writing the result is the slower part.
 const MAX_THREADS: usize = 16;
+/// Threads must guess what came before their part, so fewer than this lose to one that knows.
+const MIN_THREADS: usize = 4;
 
 struct Input(Bytes);
 
@@ -33,7 +35,8 @@ fn reader(stream: Bytes, format: Format) -> io::Result<DecoderReader> {
     static POOL: OnceLock<Option<DecoderPool>> = OnceLock::new();
     let threads = rayon::current_num_threads().min(MAX_THREADS);
     let pool = POOL.get_or_init(|| DecoderPool::builder().workers(threads).build().ok());
-    let builder = Decoder::builder().format(format).decoder_threads(threads);
+    let own_threads = if threads < MIN_THREADS { 1 } else { threads };
+    let builder = Decoder::builder().format(format).decoder_threads(own_threads);
     let builder = pool.iter().cloned().fold(builder, |builder, pool| builder.decoder_pool(pool));
     builder.build().map_err(io::Error::other)?.reader(Input(stream)).map_err(io::Error::other)
 }

@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use super::failure::Failure;
 
-/// A container image that holds a conda package has five layers.
+/// How deeply archives may nest. A conda package in a compressed tar of tars takes five levels.
 const MAX_DEPTH: usize = 8;
 const MAX_ENTRIES: usize = 1_000_000;
 pub const MAX_NAME_BYTES: usize = 4096;

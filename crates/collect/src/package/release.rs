@@ -24,8 +24,8 @@ pub fn all(harvest: &mut Harvest, archive: &Bytes, losses: &LateErrors) {
     for file in files.filter(|file| spill::is_spilled(file.bytes.len())) {
         let (archive, origin, size, losses) =
             (archive.clone(), file.origin.clone(), file.bytes.len(), losses.clone());
-        file.release(move || {
-            again(&archive, &origin, size).unwrap_or_else(|reason| {
+        file.release(move |is_same| {
+            again(&archive, &origin, is_same).unwrap_or_else(|reason| {
                 losses
                     .lock()
                     .unwrap_or_else(PoisonError::into_inner)
@@ -36,7 +36,11 @@ pub fn all(harvest: &mut Harvest, archive: &Bytes, losses: &LateErrors) {
     }
 }
 
-fn again(archive: &Bytes, member: &Origin, size: usize) -> Result<Bytes, String> {
+fn again(
+    archive: &Bytes,
+    member: &Origin,
+    is_same: &dyn Fn(&[u8]) -> bool,
+) -> Result<Bytes, String> {
     const CHANGED: &str = "its archive changed while it was being read";
     let (allowance, mut harvest) = (Allowance::for_file(archive.len()), Harvest::default());
     let mut unpacker = Unpacker {
@@ -49,7 +53,7 @@ fn again(archive: &Bytes, member: &Origin, size: usize) -> Result<Bytes, String>
         unpacker.file(Wrapping::of(archive).ok_or(CHANGED)?, &Origin::file(&member.path), archive);
     // The archive may be damaged after it.
     let found =
-        harvest.files.into_iter().find(|file| file.origin == *member && file.bytes.len() == size);
+        harvest.files.into_iter().find(|file| file.origin == *member && is_same(&file.bytes));
     let failure = || outcome.err().map_or(CHANGED.to_owned(), |failure| failure.to_string());
     Ok(Bytes::from_owner(found.ok_or_else(failure)?.bytes.clone()))
 }

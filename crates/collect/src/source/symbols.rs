@@ -18,9 +18,12 @@ pub fn position(artifact: &Artifact, place: &Origin, symbol: &str) -> Option<Pos
     let is_small = artifact.is_small();
     let is_asked = |container: Option<&Container>, image: &Image| {
         let is_named = |(found, name): (&Container, _)| found.label() == name;
+        // The images of a fatbin are built with the same options, so the smallest speaks for all.
+        let has_lines = |it: &Container| Image::sample(&it.images)?.code().map(|it| it.has_lines);
         is_small
             || container.zip(named.first().map(|it| &**it)).is_some_and(is_named)
                 && named.get(1).is_none_or(|name| image.label() == **name)
+                && container.and_then(has_lines) == Some(true)
     };
     let names_symbol = |image: &&Image| {
         let code = image.code().filter(|code| code.has_lines);

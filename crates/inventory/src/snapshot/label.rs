@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use nvscan_model::split_name;
 use xxhash_rust::xxh3::xxh3_64;
 
 /// Longer parts lose their namespaces and their ends, and get a hash.
@@ -19,14 +20,13 @@ pub struct Label {
 impl Label {
     /// The template and the label of a demangled `name`.
     pub fn of(name: &str) -> (String, Self) {
-        let name = name.replace("(anonymous namespace)", "{anonymous}");
-        let (start, rest) = name.split_at(name.find(['<', '(']).unwrap_or(name.len()));
-        let (arguments, parameters) = rest.split_at(start_of_parameters(rest));
+        let (template, rest) = split_name(name);
+        let (arguments, parameters) = rest.split_at(start_of_parameters(&rest));
         let label = Self {
             arguments: shortened(arguments, MAX_ARGUMENT_BYTES, '>'),
             parameters: shortened(parameters, MAX_PARAMETER_BYTES, ')'),
         };
-        (start.rsplit(' ').next().unwrap_or_default().to_owned(), label)
+        (template, label)
     }
 
     /// The arguments that it would have with fewer at the end, the most first.

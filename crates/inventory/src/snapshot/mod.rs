@@ -156,8 +156,13 @@ pub struct Site<'a> {
 }
 
 impl JudgedFor {
-    pub fn of(targets: &Targets, deep: bool) -> Self {
-        Self { gpus: targets.gpus.clone(), driver: targets.driver, cuda: targets.cuda, deep }
+    pub fn of(targets: &Targets) -> Self {
+        Self {
+            gpus: targets.gpus.clone(),
+            driver: targets.driver,
+            cuda: targets.cuda,
+            deep: targets.is_deep,
+        }
     }
 }
 

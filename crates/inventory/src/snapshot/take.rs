@@ -139,7 +139,7 @@ fn templates<'a>(products: &[&'a Product<'a>]) -> Vec<Template<'a>> {
         let builds = part.builds().collect_vec().into_par_iter();
         Opened { part, batch, images: builds.filter_map(|it| Some((it, it.outline()?))).collect() }
     };
-    let parts: Vec<_> = parts.collect_vec().into_par_iter().with_max_len(4).map(open).collect();
+    let parts: Vec<_> = parts.collect_vec().into_par_iter().with_max_len(1).map(open).collect();
 
     let symbols: FxHashSet<_> = parts.par_iter().flat_map_iter(Opened::symbols).collect();
     let names: FxHashMap<_, _> = symbols.into_par_iter().map(|it| (it, Names::of(it))).collect();

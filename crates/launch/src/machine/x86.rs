@@ -310,14 +310,15 @@ fn condition(code: ConditionCode) -> Option<(Condition, bool)> {
 
 /// Instructions are not told apart here: any bytes that look like the end of one count.
 pub fn scan(code: &[u8], address: u64, has_numbers: bool, mut found: impl FnMut(u64, u64)) {
-    const BLOCK: usize = 32;
     // `call` and `jmp`, and the operand that is relative to the next instruction.
     let is_relative = |byte: u8| (byte & 0xfe == 0xe8) | (byte & 0xc7 == 0x05);
     let is_number = |byte: u8| has_numbers & (byte & 0xf8 == 0xb8);
     for (block, start) in code.chunks(BLOCK).zip((0..).step_by(BLOCK)) {
-        let mut marks = block.iter().rfold(0_u32, |marks, &byte| {
-            marks << 1 | u32::from(is_relative(byte) | is_number(byte))
-        });
+        let mut flags = [0; BLOCK];
+        for (flag, &byte) in flags.iter_mut().zip(block) {
+            *flag = u8::from(is_relative(byte) | is_number(byte));
+        }
+        let mut marks = as_bits(&flags);
         while marks != 0 {
             let at = start + marks.trailing_zeros() as usize;
             marks &= marks - 1;
@@ -341,6 +342,17 @@ pub fn scan(code: &[u8], address: u64, has_numbers: bool, mut found: impl FnMut(
             .into_iter()
             .for_each(|number| found(address + at as u64, number));
     }
+}
+
+/// The bytes that [`scan`] looks at together.
+const BLOCK: usize = 64;
+
+/// Each of `flags`, which are 0 or 1, as one bit.
+fn as_bits(flags: &[u8; BLOCK]) -> u64 {
+    /// It moves the low bit of each of eight bytes into the top byte.
+    const GATHER: u64 = 0x0102_0408_1020_4080;
+    let byte = |at: usize| u64::from_le_bytes(flags.as_chunks().0[at]).wrapping_mul(GATHER) >> 56;
+    u64::from_le_bytes(std::array::from_fn(|at| byte(at) as u8))
 }
 
 pub fn relocated(kind: u32, place: u64, direct: u64, indirect: u64) -> Option<u32> {

@@ -3,12 +3,12 @@
 use std::cell::Cell;
 use std::sync::{Condvar, Mutex, PoisonError};
 
-use memmap2::{Advice, MmapMut};
+use memmap2::{Advice, MmapMut, RemapOptions};
 
 const SMALL_BYTES: usize = 1 << 20;
 const HUGE_PAGE_BYTES: usize = 2 << 20;
 /// One payload may be larger, and is then opened alone.
-const BUDGET_BYTES: usize = 192 << 20;
+const BUDGET_BYTES: usize = 256 << 20;
 
 static POOL: Mutex<Pool> = Mutex::new(Pool { idle: Vec::new(), lent: 0 });
 static RETURNED: Condvar = Condvar::new();
@@ -65,19 +65,32 @@ impl Buffer {
     }
 }
 
+/// `map` with another `size`. The pages that it keeps need not be cleared again.
+#[allow(unsafe_code)]
+fn resized(mut map: MmapMut, size: usize) -> Option<MmapMut> {
+    // SAFETY: the map is anonymous, so no file can be too short for it, and nothing borrows from it.
+    unsafe { map.remap(size, RemapOptions::new().may_move(true)) }.ok().map(|()| map)
+}
+
 impl Pool {
-    /// The smallest idle map that is large enough; else a new one, for which idle ones make room.
+    /// The smallest idle map that is large enough, or else the largest. It is cut only to fit the budget.
     fn lend(&mut self, size: usize) -> Buffer {
         let fitting = self.idle.partition_point(|it| it.len() < size);
-        let idle = (fitting < self.idle.len()).then(|| self.idle.remove(fitting));
-        let counted = idle.as_ref().map_or(size, |map| map.len());
-        self.lent += counted;
+        let idle = self.idle.len().checked_sub(1).map(|last| self.idle.remove(fitting.min(last)));
+        let room = BUDGET_BYTES.saturating_sub(self.lent);
+        let size = idle.as_ref().map_or(size, |map| map.len().min(room).max(size));
+        self.lent += size;
         while !self.idle.is_empty()
             && self.lent + self.idle.iter().map(|it| it.len()).sum::<usize>() > BUDGET_BYTES
         {
             self.idle.remove(0);
         }
-        Buffer::Lent(idle.or_else(|| map(size)), counted)
+        let lent = match idle {
+            Some(map) if map.len() == size => Some(map),
+            Some(map) => resized(map, size),
+            None => map(size),
+        };
+        Buffer::Lent(lent, size)
     }
 }
 

@@ -6,9 +6,11 @@ use std::sync::OnceLock;
 use itertools::Itertools;
 use nvscan_elf::{Cubin, CubinSymbol, SourceLine};
 use nvscan_fatbin::PayloadError;
+use nvscan_ptx::Module;
 
 use super::{
-    Bodies, Code, Costly, DeviceSymbol, KernelFacts, Order, Outline, Stored, cubin, kernel, ptx,
+    Behaviour, Bodies, Code, Costly, DeviceSymbol, KernelFacts, Order, Outline, Stored, cubin,
+    kernel, ptx,
 };
 use crate::{Arch, Codec, Span, Version, contain_panic};
 
@@ -33,11 +35,8 @@ pub struct Image {
     /// `None` if the payload is opaque.
     pub stored: Option<Stored>,
     code: OnceLock<Result<Code, Unreadable>>,
-    bodies: OnceLock<Option<Bodies>>,
     /// Indexed as the symbols of `code` are.
     facts: OnceLock<Vec<Option<KernelFacts>>>,
-    /// The indices of its kernels, sorted by name.
-    by_name: OnceLock<Vec<usize>>,
     rare: OnceLock<Box<Rare>>,
 }
 
@@ -58,6 +57,10 @@ pub enum ImageKind {
 #[derive(Debug, Default)]
 struct Rare {
     may_have_kernels: OnceLock<bool>,
+    only_returns: OnceLock<bool>,
+    bodies: OnceLock<Option<Bodies>>,
+    /// The indices of its kernels, sorted by name.
+    by_name: OnceLock<Vec<usize>>,
     outline: OnceLock<Option<Outline>>,
     /// Those of its early loaders.
     orders: OnceLock<Vec<Order>>,
@@ -88,9 +91,7 @@ impl Image {
             expanded_size: stored.as_ref().map_or(0, |stored| stored.stream_size),
             stored,
             code: OnceLock::new(),
-            bodies: OnceLock::new(),
             facts: OnceLock::new(),
-            by_name: OnceLock::new(),
             rare: OnceLock::new(),
         }
     }
@@ -187,47 +188,51 @@ impl Image {
         contain_panic(|| stored.read(read)).ok()?.ok()?
     }
 
-    /// The facts, and what `more` makes of a cubin. It keeps the symbols too, so that the payload is
-    /// decompressed once for all.
-    fn read_facts<T>(
-        &self,
-        more: impl FnOnce(&Cubin, &[CubinSymbol]) -> T,
-    ) -> Option<(Vec<Option<KernelFacts>>, Option<T>)> {
-        let (code, found) = self.with_payload(|bytes| {
-            if self.kind == ImageKind::Ptx {
-                let code = self.code.get().is_none().then(|| ptx::code(bytes).ok()).flatten();
-                return Some((code, (kernel::of_ptx::facts(bytes)?, None)));
-            }
-            let both = |cubin: &Cubin, symbols: &[CubinSymbol]| {
-                (kernel::of_cubin::facts(cubin, symbols), Some(more(cubin, symbols)))
-            };
-            cubin::with_code(bytes, both).ok().map(|(code, both)| (Some(code), both))
+    /// The facts, and the outline if that `is_outlined`. It keeps the symbols too, so that the payload is
+    /// decompressed and parsed once for all.
+    fn read_facts(&self, is_outlined: bool) -> Option<(Vec<Option<KernelFacts>>, Option<Outline>)> {
+        let of_ptx = |module: &Module| {
+            (kernel::of_ptx::facts(module), is_outlined.then(|| Outline::of_ptx(module)))
+        };
+        let of_cubin = |cubin: &Cubin, symbols: &[CubinSymbol]| {
+            let outline = is_outlined.then(|| Outline::of_cubin(cubin, symbols));
+            (kernel::of_cubin::facts(cubin, symbols), outline)
+        };
+        let (code, found) = self.with_payload(|bytes| match self.kind {
+            ImageKind::Ptx => ptx::with_code(bytes, of_ptx).ok(),
+            _ => cubin::with_code(bytes, of_cubin).ok(),
         })?;
         // Only now, since this may wait for a thread that waits for the buffer.
-        code.into_iter().for_each(|code| _ = self.code.set(Ok(code)));
+        _ = self.code.set(Ok(code));
         Some(found)
     }
 
     fn facts(&self) -> &[Option<KernelFacts>] {
-        self.facts.get_or_init(|| self.read_facts(|_, _| ()).unwrap_or_default().0)
+        self.facts.get_or_init(|| self.read_facts(false).unwrap_or_default().0)
     }
 
     fn rare(&self) -> &Rare {
         self.rare.get_or_init(Box::default)
     }
 
-    /// The digests are those of [`Self::kernels`], in that order.
     pub fn outline(&self) -> Option<&Outline> {
-        self.rare().outline.get_or_init(|| self.read_outline()).as_ref()
+        let read = || {
+            let (facts, outline) = self.read_facts(true)?;
+            _ = self.facts.set(facts);
+            outline
+        };
+        self.rare().outline.get_or_init(read).as_ref()
     }
 
-    fn read_outline(&self) -> Option<Outline> {
-        let (facts, of_cubin) = self.read_facts(Outline::of_cubin)?;
-        _ = self.facts.set(facts);
-        let mut outline = of_cubin.or_else(|| self.with_payload(Outline::of_ptx))?;
-        let mut symbols = self.code()?.symbols.iter();
-        outline.digests.retain(|_| symbols.next().is_some_and(DeviceSymbol::is_kernel));
-        Some(outline)
+    /// Whether each of its kernels only returns.
+    pub fn only_returns(&self) -> bool {
+        let stores = |ptx: &Stored| ptx.has_at_start(kernel::of_ptx::GLOBAL_STORE);
+        let returns = |facts: &KernelFacts| facts.behaviour == Behaviour::Returns;
+        *self.rare().only_returns.get_or_init(|| {
+            !self.stored.as_ref().is_some_and(|it| self.kind == ImageKind::Ptx && stores(it))
+                && self.kernels().all(|(_, facts)| facts.is_some_and(returns))
+                && self.code().is_some()
+        })
     }
 
     /// The source line behind most of the `costly` instructions of `kernel`.
@@ -255,7 +260,7 @@ impl Image {
 
     fn index_of(&self, name: &str) -> Option<usize> {
         let symbols = &self.code()?.symbols;
-        let by_name = self.by_name.get_or_init(|| {
+        let by_name = self.rare().by_name.get_or_init(|| {
             (0..symbols.len())
                 .filter(|&it| symbols[it].is_kernel())
                 .sorted_by_key(|&it| &symbols[it].name)
@@ -294,7 +299,7 @@ impl Image {
     pub fn bodies(&self) -> Option<&Bodies> {
         let (code, stored) = (self.code()?, self.stored.as_ref()?);
         let read = if self.kind == ImageKind::Cubin { cubin::bodies } else { ptx::bodies };
-        self.bodies.get_or_init(|| stored.read(|bytes| read(bytes, code)).ok()?).as_ref()
+        self.rare().bodies.get_or_init(|| stored.read(|bytes| read(bytes, code)).ok()?).as_ref()
     }
 
     /// What is wrong with the payload.

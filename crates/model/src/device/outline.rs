@@ -4,18 +4,17 @@
 
 use std::cell::Cell;
 
-use bstr::ByteSlice;
 use nvscan_elf::{Cubin, CubinSymbol};
-use nvscan_ptx::Module;
+use nvscan_ptx::{Kind, Module};
 use nvscan_sass::{Code, WIDTH};
-use xxhash_rust::xxh3::{Xxh3Default, xxh3_64};
+use xxhash_rust::xxh3::xxh3_64;
 
 use super::{cubin, ptx};
 use crate::SymbolKind;
 
 #[derive(Debug, Default)]
 pub struct Outline {
-    /// For each symbol that the image lists. Equal for kernels with the same instructions.
+    /// Of its kernels, in their order. Equal for those with the same instructions.
     pub digests: Vec<u32>,
     /// Bytes of line tables and other debug information.
     pub debug_bytes: u64,
@@ -28,16 +27,16 @@ impl Outline {
         let sections = cubin.elf.sections();
         // Symbols may share a section, which is read once.
         let mut digests = vec![None; sections.len()];
-        let digest = |symbol: &CubinSymbol| match symbol.section {
-            Some(section) if symbol.kind == SymbolKind::Kernel => *digests[section]
-                .get_or_insert_with(|| of_machine_code(sections[section].data, cubin.sm())),
-            _ => 0,
+        let digest = |section: usize| {
+            *digests[section]
+                .get_or_insert_with(|| of_machine_code(sections[section].data, cubin.sm()))
         };
+        let kernels = symbols.iter().filter(|it| it.kind == SymbolKind::Kernel);
         let bytes = |is_wanted: fn(&str) -> bool| {
             sections.iter().filter(|it| is_wanted(it.name)).map(|it| it.data.len() as u64).sum()
         };
         Self {
-            digests: symbols.iter().filter(|it| cubin::is_listed(cubin, it)).map(digest).collect(),
+            digests: kernels.filter_map(|it| it.section).map(digest).collect(),
             // Every kernel has call frames.
             debug_bytes: bytes(|name| {
                 name.starts_with(".nv_debug")
@@ -47,11 +46,9 @@ impl Outline {
         }
     }
 
-    pub(super) fn of_ptx(bytes: &[u8]) -> Option<Self> {
-        let text = bytes.to_str_lossy();
-        let module = Module::parse(&text).ok()?;
-        let digests = ptx::listed(&module).map(|it| ptx::digest(it, Xxh3Default::new()) as u32);
-        Some(Self { digests: digests.collect(), ..Self::default() })
+    pub(super) fn of_ptx(module: &Module) -> Self {
+        let kernels = ptx::listed(module).filter(|it| it.kind == Kind::Entry && it.is_definition());
+        Self { digests: kernels.map(|it| ptx::digest(it) as u32).collect(), ..Self::default() }
     }
 }
 

@@ -1,10 +1,11 @@
 //! Facts from PTX.
 
-use std::hash::{BuildHasher, Hasher};
+use std::hash::BuildHasher;
 
 use bstr::ByteSlice;
 use nvscan_ptx::{Declaration, Kind, Linkage, Module, Space as StateSpace, Token};
-use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet, FxHasher};
+use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
+use xxhash_rust::xxh3::xxh3_64;
 
 use super::{Bodies, Code, DeviceSymbol};
 use crate::{Binding, Resources, Space, SymbolKind};
@@ -20,17 +21,22 @@ pub(super) fn listed<'m, 'a>(module: &'m Module<'a>) -> impl Iterator<Item = &'m
 }
 
 pub fn code(bytes: &[u8]) -> Result<Code, String> {
+    with_code(bytes, |_| ()).map(|(code, ())| code)
+}
+
+/// Also gives what `more` makes of the module.
+pub fn with_code<T>(bytes: &[u8], more: impl FnOnce(&Module) -> T) -> Result<(Code, T), String> {
     let text = bytes.to_str_lossy();
     let module = Module::parse(&text).map_err(|error| error.to_string())?;
-    let symbols: Vec<_> = listed(&module).map(symbol).collect();
-    let digests = listed(&module).map(|declaration| (declaration.name, declaration.body));
-    Ok(Code {
+    let texts = listed(&module).map(|declaration| (declaration.name, declaration.body));
+    let code = Code {
         toolkit: None,
         has_lines: !module.files.is_empty(),
         calls_optix: memchr::memmem::find(bytes, b" _optix_").is_some(),
-        text_digest: FxBuildHasher.hash_one(digests.collect::<Vec<_>>()),
-        symbols,
-    })
+        text_digest: FxBuildHasher.hash_one(texts.collect::<Vec<_>>()),
+        symbols: listed(&module).map(symbol).collect(),
+    };
+    Ok((code, more(&module)))
 }
 
 fn symbol(declaration: &Declaration) -> DeviceSymbol {
@@ -94,45 +100,12 @@ pub fn bodies(bytes: &[u8], code: &Code) -> Option<Bodies> {
             _ => None,
         });
         uses.extend(words.filter_map(|word| index_of.get(word)));
-        bodies.digests[index] = digest(declaration, FxHasher::default());
+        bodies.digests[index] = digest(declaration);
     }
     Some(bodies)
 }
 
 /// Equal for bodies that differ only in their own names, and in those that the compiler has made up.
-pub(super) fn digest(declaration: &Declaration, mut hasher: impl Hasher) -> u64 {
-    let mut generated = FxHashMap::default();
-    for token in declaration.tokens() {
-        match token {
-            Token::Word(word) if is_generated(word) => {
-                let next = generated.len() as u32;
-                hasher.write(&generated.entry(word).or_insert(next).to_le_bytes());
-            }
-            // The names of parameters start with their function's.
-            Token::Word(word) => {
-                let parameter = word.strip_prefix(declaration.name);
-                hasher.write(
-                    parameter.filter(|it| it.starts_with("_param_")).unwrap_or(word).as_bytes(),
-                )
-            }
-            Token::Directive(text) | Token::Number(text) | Token::Text(text) => {
-                hasher.write(text.as_bytes())
-            }
-            Token::Symbol(symbol) => hasher.write(&u32::from(symbol).to_le_bytes()),
-        }
-        hasher.write(b" ");
-    }
-    hasher.finish()
-}
-
-/// Whether the compiler made this name up, from counters or hashes that depend on the rest of
-/// the file. Such names are compared by their order of appearance.
-fn is_generated(word: &str) -> bool {
-    const PREFIXES: [&str; 5] =
-        ["__unnamed_", "__local_depot", "prototype_", "__nv_static_", "__func_local"];
-    !word.starts_with('%')
-        && (word.contains('$')
-            || PREFIXES.iter().any(|prefix| word.starts_with(prefix))
-            || word.starts_with("_Z")
-                && (word.contains("_INTERNAL_") || word.contains("_GLOBAL__N_")))
+pub(super) fn digest(declaration: &Declaration) -> u64 {
+    xxh3_64(declaration.normalised().as_bytes())
 }

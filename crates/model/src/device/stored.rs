@@ -50,15 +50,16 @@ impl Stored {
         payload.read_into(Buffer::of(payload.room()).bytes()).map(read)
     }
 
-    /// Whether it is large, and `text` is near its start. That costs far less than reading it.
+    /// Whether it is large, and has `text` in a start that costs far less than reading it all.
     pub(super) fn has_at_start(&self, text: &str) -> bool {
-        const HEAD_BYTES: usize = 32 << 10;
-        if self.stream_size < 8 * HEAD_BYTES as u64 {
-            return false;
-        }
-        let mut head = vec![0; HEAD_BYTES];
-        self.payload().peek(&mut head);
-        memchr::memmem::find(&head, text.as_bytes()).is_some()
+        const FIRST_BYTES: usize = 32 << 10;
+        const GROWTH: usize = 8;
+        let sizes = std::iter::successors(Some(FIRST_BYTES), |size| Some(size * GROWTH));
+        sizes.take_while(|size| (size * GROWTH) as u64 <= self.cost()).any(|size| {
+            let mut head = vec![0; size];
+            self.payload().peek(&mut head);
+            memchr::memmem::find(&head, text.as_bytes()).is_some()
+        })
     }
 }
 

@@ -32,7 +32,7 @@ pub fn fatbin_section(
     name: &str,
     data: &[u8],
     file: &Bytes,
-    placement: impl Fn(usize) -> Placement + Sync,
+    placement: impl Fn(usize) -> Placement,
     artifact: &mut Artifact,
 ) {
     if let Err(error) = images::read_containers(file, data, placement, artifact) {

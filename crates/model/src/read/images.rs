@@ -5,28 +5,20 @@ use bytes::Bytes;
 use nvscan_elf::Cubin;
 use nvscan_fatbin::{Entry, Error, Kind, Payload};
 use nvscan_nvvm::{Level, OpaqueHeader};
-use rayon::prelude::*;
 
 /// How far into a file the comments before a PTX header may reach: 1 MiB.
 const MAX_PTX_PREAMBLE: usize = 1 << 20;
-const CONTAINERS_PER_TASK: usize = 16;
 
 /// Adds the containers that fill `section`, a part of `file`, up to any damage.
 pub fn read_containers(
     file: &Bytes,
     section: &[u8],
-    placement: impl Fn(usize) -> Placement + Sync,
+    placement: impl Fn(usize) -> Placement,
     artifact: &mut Artifact,
 ) -> Result<(), Error> {
-    let read = |start| {
-        let parsed = nvscan_fatbin::Container::parse_at(section, start)?;
-        Ok(container(file, &parsed, placement(start)))
-    };
-    // Each header is on a page of its own, so the time goes to page faults, which threads share.
-    let starts: Vec<_> = nvscan_fatbin::starts(section).collect();
-    let all: Vec<_> = starts.into_par_iter().with_min_len(CONTAINERS_PER_TASK).map(read).collect();
-    for found in all {
-        artifact.add_container(found?);
+    for found in nvscan_fatbin::containers(section) {
+        let (start, parsed) = found?;
+        artifact.add_container(container(file, &parsed, placement(start)));
     }
     Ok(())
 }

@@ -50,7 +50,7 @@ fn check(context: &Context, outcome: &mut Outcome) {
     for artifact in all.unique_by(|artifact| std::ptr::from_ref(*artifact)) {
         // All of a symbol table is read only for a link, and of an archive's members only then.
         let of_symbols = match &artifact.host {
-            Some(host) if scan.deep || inputs.contains_key(&artifact.origin) => {
+            Some(host) if context.targets.is_deep || inputs.contains_key(&artifact.origin) => {
                 host.symbol_damage()
             }
             _ => artifact.linked().and_then(HostCode::import_damage),

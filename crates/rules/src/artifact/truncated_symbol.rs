@@ -2,7 +2,7 @@ use std::collections::BTreeMap;
 
 use itertools::Itertools;
 use nvscan_model::{
-    Compile, Experiment, FileKind, Finding, ImageKind, Level, Location, Scan, Trial,
+    Compile, Experiment, FileKind, Finding, ImageKind, Level, Location, Scan, Targets, Trial,
 };
 
 use crate::Rule;
@@ -121,7 +121,7 @@ struct Sighting<'a> {
 
 fn check(context: &Context, outcome: &mut Outcome) {
     let mut by_path = BTreeMap::<&str, Vec<Sighting>>::new();
-    sightings(context.scan)
+    sightings(context.scan, context.targets)
         .for_each(|sighting| by_path.entry(sighting.kernel.path).or_default().push(sighting));
     outcome.findings.extend(by_path.values().filter_map(|sightings| of_names(context, sightings)));
 
@@ -142,7 +142,7 @@ fn check(context: &Context, outcome: &mut Outcome) {
     }
 }
 
-fn sightings(scan: &Scan) -> impl Iterator<Item = Sighting<'_>> {
+fn sightings<'a>(scan: &'a Scan, targets: &Targets) -> impl Iterator<Item = Sighting<'a>> {
     let in_ir = scan.ir_modules().flat_map(|(artifact, module)| {
         module.definitions.iter().filter_map(move |definition| {
             let kernel = Kernel::parse(&definition.name)?;
@@ -161,7 +161,7 @@ fn sightings(scan: &Scan) -> impl Iterator<Item = Sighting<'_>> {
             })
         })
     });
-    let in_images = scan.opened_images().flat_map(|(artifact, container, image)| {
+    let in_images = scan.opened_images(targets).flat_map(|(artifact, container, image)| {
         image.code().into_iter().flat_map(|code| code.kernels()).filter_map(move |symbol| {
             let kernel = Kernel::parse(&symbol.name)?;
             let trial =

@@ -3,6 +3,7 @@ use nvscan_model::{
     Arch, Artifact, Container, Experiment, Finding, Image, Level, Location, Placement,
 };
 use nvscan_simulate::{DeviceLink, Module, Pick, Target};
+use rustc_hash::FxHashSet;
 
 use crate::Rule;
 use crate::engine::{Context, Outcome};
@@ -34,7 +35,7 @@ alone needs PTX from every input.",
 };
 
 fn check(context: &Context, outcome: &mut Outcome) {
-    let mut explained = Vec::new();
+    let mut explained = FxHashSet::default();
     for link in &context.groups.device_links {
         if let Some(finding) = without_lto(link).or_else(|| in_link(context, link)) {
             explained.extend(link.modules.iter().map(|module| outline(module.images())));
@@ -160,7 +161,7 @@ fn with_remedy(finding: Finding, link: &DeviceLink) -> Finding {
 }
 
 /// A finished binary keeps the inputs of its device links in `__nv_relfatbin`.
-fn in_binary(file: &Artifact, explained: &[Outline]) -> Option<Finding> {
+fn in_binary(file: &Artifact, explained: &FxHashSet<Outline>) -> Option<Finding> {
     let linked =
         architectures(file.placed(Placement::DeviceLinked).flat_map(|found| &found.images));
     let serves_none = |container: &&Container| {

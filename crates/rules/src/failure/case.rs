@@ -1,5 +1,6 @@
 //! A failed step, while its cause is looked for.
 
+use nvscan_model::tables::{self, Removal};
 use nvscan_model::{
     Builder, Command, Complaint, Failure, Finding, Installation, Level, Location, Message, Scan,
     Version,
@@ -80,6 +81,15 @@ impl<'a> Case<'a> {
     pub fn release(&self) -> Option<Version> {
         let own = self.site.command.and_then(|command| command.toolkit.as_ref()?.version);
         own.or(self.failure.cuda).or_else(|| self.toolkit()?.version)
+    }
+
+    /// The removal of what `list` has under `name`, unless the step's release is known to be older.
+    pub fn removal(
+        &self,
+        list: fn(&Removal) -> &Vec<String>,
+        name: &str,
+    ) -> Option<&'static Removal> {
+        tables::removal(list, name).filter(|it| self.release().is_none_or(|own| own >= it.release))
     }
 
     /// "CUDA 12.8", or "this toolkit".

@@ -48,8 +48,7 @@ fn undeclared(case: &Case) -> Option<Finding> {
     };
     let own = case.toolkit().filter(|it| it.include.is_some());
 
-    let removal = tables::removal(|it| &it.names, name)
-        .filter(|it| case.release().is_none_or(|own| own >= it.release));
+    let removal = case.removal(|it| &it.names, name);
     let (cause, help) = if let Some(removal) = removal {
         let earlier = case.with_release(
             |it| it < removal.release,

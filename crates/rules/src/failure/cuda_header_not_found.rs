@@ -63,8 +63,7 @@ pub fn diagnose(case: &Case) -> Option<Finding> {
         let help = "install that GCC's `g++` or `libstdc++-dev`; or name another with `--gcc-install-dir=`";
         return Some(case.error(complaint, "C++", message).help(help));
     }
-    let removal = tables::removal(|it| &it.headers, header)
-        .filter(|it| case.release().is_none_or(|own| own >= it.release));
+    let removal = case.removal(|it| &it.headers, header);
     let is_later = |first: &&Version| case.release().is_some_and(|own| own < **first);
     // A later release may keep a header of the same name, for another interface.
     let is_removed = removal.is_some() && case.release().is_some();

@@ -28,7 +28,7 @@ fn check(context: &Context, outcome: &mut Outcome) {
     let files = context.scan.own_files().collect_vec().into_par_iter();
     outcome
         .findings
-        .par_extend(files.filter_map(|file| in_file(file, context.scan.deep || file.is_small())));
+        .par_extend(files.filter_map(|file| in_file(file, context.targets.opens_whole(file))));
 }
 
 fn in_file(file: &Artifact, is_opened_whole: bool) -> Option<Finding> {

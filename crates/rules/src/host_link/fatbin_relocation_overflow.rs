@@ -3,6 +3,7 @@ use std::cmp::Reverse;
 use itertools::Itertools;
 use nvscan_model::{Artifact, Experiment, Finding, HostCode, Level, Linker, Location};
 use nvscan_simulate::HostLink;
+use rustc_hash::FxHashSet;
 
 use crate::Rule;
 use crate::engine::{Context, Outcome};
@@ -40,14 +41,14 @@ const HELP: &str = "compress with `-Xfatbin=-compress-all --compress-mode=size`,
 
 fn check(context: &Context, outcome: &mut Outcome) {
     let links = context.groups.host_links.iter().filter(|link| !link.options.has_script);
-    let mut reported = Vec::new();
+    let mut reported = FxHashSet::default();
     for link in links {
         if let Some(finding) = of_link(link) {
-            reported.push(&link.command.output);
+            reported.insert(&link.command.output);
             outcome.report(finding);
         }
     }
-    let unreported = context.scan.files.iter().filter(|file| !reported.contains(&&file.origin));
+    let unreported = context.scan.files.iter().filter(|file| !reported.contains(&file.origin));
     outcome.findings.extend(unreported.filter_map(|file| of_binary(file)));
 }
 
@@ -102,9 +103,7 @@ fn finding<'a>(
 ) -> Finding {
     let outcome = match level {
         Level::Error => "will not link: fatbins take it past",
-        Level::Warning => {
-            "will not link unless the layout happens to allow it: fatbins take it past"
-        }
+        Level::Warning => "may not link, depending on its layout: fatbins take it past",
         Level::Note => "is close to",
     };
     let by_arch = objects

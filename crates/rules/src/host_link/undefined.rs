@@ -40,17 +40,20 @@ pub fn in_link(
     let product = link.command.product();
     let shown = shorten(&demangle(symbols[0].name));
     let is_rejected = symbols.iter().any(|symbol| link.rejects(symbol));
-    let (outcome, symptom) = match link.options.linker {
-        _ if !is_rejected => (
-            "will link, but not load",
-            format!("{product}: undefined symbol: {}", shorten(symbols[0].name)),
-        ),
+    let outcome = match (is_rejected, level) {
+        (true, Level::Error) => "will not link",
+        (true, _) => "may not link",
+        (false, Level::Error) => "will link, but not load",
+        (false, _) => "will link, but may not load",
+    };
+    let symptom = match link.options.linker {
+        _ if !is_rejected => format!("{product}: undefined symbol: {}", shorten(symbols[0].name)),
         Linker::Bfd if symbols[0].hiding_provider.is_some() => {
-            ("will not link", format!("hidden symbol `{shown}' in … is referenced by DSO"))
+            format!("hidden symbol `{shown}' in … is referenced by DSO")
         }
-        Linker::Bfd => ("will not link", format!("undefined reference to `{shown}'")),
-        Linker::Gold => ("will not link", format!("undefined reference to '{shown}'")),
-        Linker::Lld | Linker::Mold => ("will not link", format!("undefined symbol: {shown}")),
+        Linker::Bfd => format!("undefined reference to `{shown}'"),
+        Linker::Gold => format!("undefined reference to '{shown}'"),
+        Linker::Lld | Linker::Mold => format!("undefined symbol: {shown}"),
     };
     Finding::new(level, format!("{product} {subject}"), format!("`{product}` {outcome}: {cause}"))
         .symptom(symptom)

@@ -20,7 +20,7 @@ pub fn finding(link: &HostLink, unfound: &Unfound) -> Option<Finding> {
     // A recorded command had an environment of its own.
     let (level, condition) = match link.command.typed {
         true => (Level::Error, ""),
-        false => (Level::Warning, ", unless LD_LIBRARY_PATH leads to it"),
+        false => (Level::Warning, ", so only LD_LIBRARY_PATH can lead to it"),
     };
     let cause = format!(
         "{} needs {name}, which is not on the link line or a run path{condition}",

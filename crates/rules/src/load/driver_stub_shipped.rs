@@ -1,6 +1,7 @@
 use nvscan_assume::{driver_package, link_only_stub};
 use nvscan_model::{Artifact, Finding, Level, Location, major_of_file, release_of_file, tables};
 use nvscan_simulate::{Dependency, Process, Provider, Route};
+use rustc_hash::FxHashSet;
 
 use super::remedy::{self, Remedied};
 use crate::Rule;
@@ -37,7 +38,7 @@ const LEAVE_OUT: &str =
 const OFF_RUN_PATH: &str = "remove the stub's folder from the run path; it is only for linking";
 
 fn check(context: &Context, outcome: &mut Outcome) {
-    let mut loaded = Vec::new();
+    let mut loaded = FxHashSet::default();
     for process in &context.groups.processes {
         let driver = driver_of(process);
         loaded.extend(driver.map(|(_, driver)| &driver.origin));
@@ -45,7 +46,7 @@ fn check(context: &Context, outcome: &mut Outcome) {
             driver.and_then(|(found, driver)| wrong_driver(context, process, &found, driver));
         outcome.findings.extend(finding.or_else(|| stubs_on_run_path(process)));
     }
-    let others = context.scan.own_files().filter(|file| !loaded.contains(&&file.origin));
+    let others = context.scan.own_files().filter(|file| !loaded.contains(&file.origin));
     outcome.findings.extend(others.filter_map(|file| packaged_stub(context, file)));
 }
 

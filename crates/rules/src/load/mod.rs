@@ -5,6 +5,7 @@ mod driver_stub_shipped;
 mod exported_kernel_stub;
 mod framework_abi_mismatch;
 pub mod host_runtime_too_old;
+mod installer;
 pub mod missing_cuda_library;
 pub mod missing_runtime_symbol;
 mod pins;

@@ -1,4 +1,4 @@
-//! Commands to paste, for the installer that made an environment.
+//! What to install, remove or unset, so that an environment loads.
 
 use std::path::PathBuf;
 
@@ -9,6 +9,7 @@ use nvscan_model::{
 };
 use nvscan_simulate::Route;
 
+use super::installer::{Action, command};
 use super::pins::{Pin, Pins};
 
 /// What to run, and why.
@@ -31,73 +32,6 @@ impl Remedied for Finding {
             .join(" && ");
         self.help(format!("{reason}: `{line}`")).fix(Fix { directory: PathBuf::new(), commands })
     }
-}
-
-#[derive(Clone, Copy)]
-enum Action {
-    Install,
-    Upgrade,
-    /// The files of one package, and no other.
-    Reinstall,
-    /// From source, against what is installed.
-    Rebuild,
-    Remove,
-}
-
-/// The command by which the installer of `like` does that. `None` if it cannot, or if a scanned
-/// name would pass for an option.
-fn command(
-    scan: &Scan,
-    like: &Distribution,
-    action: Action,
-    packages: &[&str],
-) -> Option<Vec<String>> {
-    let environment = &like.environment;
-    // A folder of packages has no Python of its own, and an image is not here.
-    let is_prefix = environment.members.is_empty() && !scan.sites.contains(environment);
-    let prefix = is_prefix.then(|| match environment.path.display().to_string() {
-        path if path.is_empty() || path.starts_with('-') => format!("./{path}"),
-        path => path,
-    });
-    let words = |text: &str| text.split(' ').map(str::to_owned).collect_vec();
-    let option = |name: &str| {
-        prefix.iter().flat_map(|prefix| [name.to_owned(), prefix.clone()]).collect_vec()
-    };
-    let verb = match (like.installer, action) {
-        (Installer::Dpkg, Action::Install | Action::Upgrade) => "install",
-        (Installer::Dpkg, Action::Reinstall) => "install --reinstall",
-        (Installer::Dpkg | Installer::Conda, Action::Remove) => "remove",
-        (Installer::Dpkg | Installer::Conda, Action::Rebuild) => return None,
-        (Installer::Conda, Action::Upgrade) => "update",
-        (Installer::Conda, Action::Reinstall) => "install --force-reinstall",
-        (Installer::Pip, Action::Remove) => "uninstall -y",
-        (Installer::Uv, Action::Remove) => "uninstall",
-        (_, Action::Install) => "install",
-        (_, Action::Upgrade) => "install --upgrade",
-        (_, Action::Reinstall) => "install --force-reinstall --no-deps",
-        (_, Action::Rebuild) => {
-            "install --force-reinstall --no-deps --no-build-isolation --no-binary :all:"
-        }
-    };
-    let (program, place) = match (like.installer, &prefix) {
-        (Installer::Pip, Some(prefix)) => (
-            [vec![format!("{}/bin/python", prefix.trim_end_matches('/'))], words("-m pip")]
-                .concat(),
-            Vec::new(),
-        ),
-        (Installer::Pip, None) => (words("pip"), Vec::new()),
-        (Installer::Uv, _) => (words("uv pip"), option("--python")),
-        (Installer::Conda, _) => (words("conda"), option("--prefix")),
-        (Installer::Dpkg, _) => (words("apt-get"), Vec::new()),
-    };
-    let argument = |package: &&str| {
-        let name = package.split(['=', '<', '>', '~', '!']).next()?;
-        let is_name = name.starts_with(|c: char| c.is_ascii_alphanumeric())
-            && !name.contains(['/', '@', ':', ' ']);
-        is_name.then(|| if like.installer == Installer::Dpkg { name } else { package }.to_owned())
-    };
-    let packages = packages.iter().map(argument).collect::<Option<_>>()?;
-    Some([program, words(verb), packages, place].concat())
 }
 
 fn remedy(scan: &Scan, reason: String, steps: &[(&Distribution, Action, &str)]) -> Option<Remedy> {

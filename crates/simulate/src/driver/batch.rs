@@ -7,6 +7,7 @@ use itertools::Itertools;
 use nvscan_model::{
     Arch, Artifact, Container, DeviceSymbol, Image, ImageKind, Origin, Placement, Stored, tables,
 };
+use rustc_hash::FxHashMap;
 
 use crate::{Choice, Selector};
 
@@ -21,7 +22,7 @@ pub struct Part<'a> {
 
 /// Parts for which the driver makes the same choice on every GPU. Judging them together lets a
 /// library of thousands of fatbins be judged without opening them.
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub struct Batch<'a> {
     /// The cheapest to open first. Some may have no kernel.
     pub parts: Vec<Part<'a>>,
@@ -112,14 +113,15 @@ impl<'a> Batch<'a> {
             let link = part.container.filter(|_| part.is_device_link()).map(std::ptr::from_ref);
             (images.collect_vec(), part.selector.releases(), link)
         };
-        let parts = parts.into_iter().sorted_by_cached_key(Part::cost).enumerate();
-        let groups = parts.into_group_map_by(|(_, part)| options(part)).into_values();
-        let batch = |parts: Vec<(usize, Part<'a>)>| Self {
-            parts: parts.into_iter().map(|(_, part)| part).collect(),
-            has_kernels: OnceLock::new(),
-            native: OnceLock::new(),
-        };
-        groups.sorted_by_key(|parts| parts[0].0).map(batch).collect()
+        let (mut batches, mut index_of) = (Vec::new(), FxHashMap::default());
+        for part in parts.into_iter().sorted_by_cached_key(Part::cost) {
+            let index = *index_of.entry(options(&part)).or_insert_with(|| {
+                batches.push(Self::default());
+                batches.len() - 1
+            });
+            batches[index].parts.push(part);
+        }
+        batches
     }
 
     /// See [`Part::choose`].

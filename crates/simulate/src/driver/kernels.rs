@@ -110,7 +110,7 @@ impl<'a> Product<'a> {
         sm: u32,
         wanted: impl Fn(Loaded<'a>) -> Option<T> + Sync,
     ) -> Vec<T> {
-        let parts = self.parts().collect_vec().into_par_iter().with_max_len(4);
+        let parts = self.parts().collect_vec().into_par_iter().with_max_len(1);
         parts.flat_map_iter(|part| part.loaded(sm).filter_map(&wanted)).collect()
     }
 

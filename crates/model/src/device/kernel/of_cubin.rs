@@ -12,26 +12,6 @@ use crate::device::cubin::is_listed;
 /// The first release that notes spills.
 const NOTES_SPILLS: (u32, u32) = (12, 8);
 
-/// How many instructions of a function are of each class.
-struct Census([u32; 32]);
-
-impl Census {
-    fn of(code: &Code) -> Self {
-        // Several tallies, so that no count waits for the one before it.
-        let mut tallies = [[0; 32]; 4];
-        let (fours, rest) = (code.length() / 4, code.length() % 4);
-        for first in (0..fours).map(|four| four * 4) {
-            (0..4).for_each(|lane| tallies[lane][code.class_at(first + lane) as usize] += 1);
-        }
-        (0..rest).for_each(|lane| tallies[lane][code.class_at(fours * 4 + lane) as usize] += 1);
-        Self(std::array::from_fn(|class| tallies.iter().map(|tally| tally[class]).sum()))
-    }
-
-    fn count(&self, classes: &[Class]) -> u32 {
-        classes.iter().map(|&class| self.0[class as usize]).sum()
-    }
-}
-
 /// For each of `symbols` that the image lists, the facts if it is a kernel.
 pub fn facts(cubin: &Cubin, symbols: &[CubinSymbol]) -> Vec<Option<KernelFacts>> {
     let records = cubin.records_by_code_section();
@@ -65,7 +45,7 @@ pub fn facts(cubin: &Cubin, symbols: &[CubinSymbol]) -> Vec<Option<KernelFacts>>
 
 /// Without its spills.
 fn of_kernel(code: &Code, notes: &Notes, symbols: &[CubinSymbol]) -> KernelFacts {
-    let census = Census::of(code);
+    let census = code.census();
     let calls = census.count(&[Class::Call]) as usize;
     let name = |&index: &u32| symbols.get(index as usize).map_or("", |symbol| &*symbol.name);
     // Some releases do not note where the driver is called. Each external is, at least once.

@@ -1,6 +1,5 @@
 //! The facts of PTX.
 
-use bstr::ByteSlice;
 use memchr::memmem;
 use nvscan_ptx::{Declaration, Kind, Lexer, Module, Token};
 use nvscan_sass::{Class, Instruction};
@@ -8,11 +7,11 @@ use nvscan_sass::{Class, Instruction};
 use super::{Behaviour, Callees, KernelFacts, Wait};
 use crate::device::ptx::listed;
 
+pub const GLOBAL_STORE: &str = "st.global";
+
 /// For each symbol that the image lists, the facts if it is a kernel.
-pub fn facts(bytes: &[u8]) -> Option<Vec<Option<KernelFacts>>> {
-    let text = bytes.to_str_lossy();
-    let module = Module::parse(&text).ok()?;
-    Some(listed(&module).map(of_kernel).collect())
+pub fn facts(module: &Module) -> Vec<Option<KernelFacts>> {
+    listed(module).map(of_kernel).collect()
 }
 
 /// Most kernels plainly store, so only the others have their instructions read.
@@ -20,7 +19,7 @@ fn of_kernel(kernel: &Declaration) -> Option<KernelFacts> {
     let body = kernel.body.filter(|_| kernel.kind == Kind::Entry)?;
     let has = |text: &str| memmem::find(body.as_bytes(), text.as_bytes()).is_some();
     Some(KernelFacts {
-        behaviour: if has("st.global") { Behaviour::Acts } else { behaviour(kernel) },
+        behaviour: if has(GLOBAL_STORE) { Behaviour::Acts } else { behaviour(kernel) },
         spills: None,
         local_instructions: None,
         fp64_instructions: None,
@@ -39,10 +38,13 @@ fn of_kernel(kernel: &Declaration) -> Option<KernelFacts> {
 
 fn behaviour(kernel: &Declaration) -> Behaviour {
     let instructions = kernel.instructions();
-    let program: Vec<_> = instructions.iter().map(as_machine_code).collect();
-    match program.iter().any(|it| matches!(it.class, Class::Effect | Class::Unknown)) {
-        true => Behaviour::Acts,
-        false => Behaviour::without_effect(&program[..], callees(&instructions)),
+    let without_effect = |instruction| {
+        Some(as_machine_code(instruction))
+            .filter(|it| !matches!(it.class, Class::Effect | Class::Unknown))
+    };
+    match instructions.iter().map(without_effect).collect::<Option<Vec<_>>>() {
+        Some(program) => Behaviour::without_effect(&program[..], callees(&instructions)),
+        None => Behaviour::Acts,
     }
 }
 
@@ -59,10 +61,6 @@ pub(super) fn callees(instructions: &[nvscan_ptx::Instruction]) -> Callees {
 }
 
 pub fn as_machine_code(instruction: &nvscan_ptx::Instruction) -> Instruction {
-    /// What works only on registers, or within the block.
-    const CONTAINED: &str = "abs activemask add and bar barrier bfe bfi bfind brev clz cnot cos cvt cvta div elect ex2 \
-        fence fma isspacep lg2 lop3 mad mapa max membar min mov mul neg not or popc prmt rcp rem rsqrt selp set \
-        setp shf shfl shl shr sin slct sqrt sub vote xor";
     let has =
         |modifier: &str| instruction.modifiers().any(|it| it.split(':').next() == Some(modifier));
     let is_own = || {
@@ -81,7 +79,13 @@ pub fn as_machine_code(instruction: &nvscan_ptx::Instruction) -> Instruction {
         "ret" | "exit" => Class::Exit,
         "trap" => Class::Trap,
         "griddepcontrol" if has("wait") => Class::Wait,
-        other if CONTAINED.split(' ').any(|it| it == other) => Class::Other,
+        // These work only on registers, or within the block.
+        "abs" | "activemask" | "add" | "and" | "bar" | "barrier" | "bfe" | "bfi" | "bfind"
+        | "brev" | "clz" | "cnot" | "cos" | "cvt" | "cvta" | "div" | "elect" | "ex2" | "fence"
+        | "fma" | "isspacep" | "lg2" | "lop3" | "mad" | "mapa" | "max" | "membar" | "min"
+        | "mov" | "mul" | "neg" | "not" | "or" | "popc" | "prmt" | "rcp" | "rem" | "rsqrt"
+        | "selp" | "set" | "setp" | "shf" | "shfl" | "shl" | "shr" | "sin" | "slct" | "sqrt"
+        | "sub" | "vote" | "xor" => Class::Other,
         _ => Class::Unknown,
     };
     let factor = |modifier: &str| match (modifier.get(..1)?, modifier[1..].parse::<u8>().ok()?) {
@@ -94,7 +98,12 @@ pub fn as_machine_code(instruction: &nvscan_ptx::Instruction) -> Instruction {
         predicate: None,
         is_conditional: instruction.is_predicated,
         target: instruction.target,
-        bytes: instruction.modifiers().filter_map(factor).fold(1, u8::saturating_mul),
+        bytes: match class {
+            Class::GlobalLoad | Class::LocalLoad | Class::LocalStore => {
+                instruction.modifiers().filter_map(factor).fold(1, u8::saturating_mul)
+            }
+            _ => 0,
+        },
         is_read_only: class == Class::GlobalLoad && has("nc"),
     }
 }

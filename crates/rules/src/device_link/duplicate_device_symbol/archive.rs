@@ -6,6 +6,7 @@ use nvscan_model::{
 };
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
+use rustc_hash::FxHashSet;
 
 use super::links::DEFINE_ONCE;
 use crate::engine::Context;
@@ -13,12 +14,13 @@ use crate::phrases::{names, shorten};
 
 pub fn findings(context: &Context) -> Vec<Finding> {
     let inputs = context.groups.device_links.iter().flat_map(|link| link.inputs);
-    let linked = inputs.filter_map(LinkInput::artifact).map(|file| &file.origin).collect_vec();
+    let linked: FxHashSet<_> =
+        inputs.filter_map(LinkInput::artifact).map(|file| &file.origin).collect();
     let archives = context
         .scan
         .files
         .par_iter()
-        .filter(|file| file.format == Format::Archive && !linked.contains(&&file.origin));
+        .filter(|file| file.format == Format::Archive && !linked.contains(&file.origin));
     archives.filter_map(|archive| in_archive(archive)).collect()
 }
 

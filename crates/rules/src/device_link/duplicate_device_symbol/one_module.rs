@@ -24,7 +24,7 @@ fn twice_in_module(symbols: &[&str]) -> Finding {
 }
 
 pub fn in_images(context: &Context, outcome: &mut Outcome) {
-    let images = context.scan.opened_images().collect_vec();
+    let images = context.scan.opened_images(context.targets).collect_vec();
     outcome.findings.par_extend(images.into_par_iter().filter_map(
         |(artifact, container, image)| {
             let is_ptx = image.kind == ImageKind::Ptx;

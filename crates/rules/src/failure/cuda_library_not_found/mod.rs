@@ -91,13 +91,12 @@ fn in_link(link: &HostLink) -> Option<Finding> {
     };
     let diagnoses =
         names.iter().filter(is_known).filter_map(|name| of_name(&site, name)).collect_vec();
-    let (level, condition) = match command.typed {
-        true => (Level::Error, ""),
-        false => (Level::Warning, ", unless LIBRARY_PATH leads there"),
+    let (level, outcome) = match command.typed {
+        true => (Level::Error, "will not link"),
+        false => (Level::Warning, "will link only if LIBRARY_PATH leads to the library"),
     };
     let product = command.product();
-    let message =
-        format!("`{product}` will not link{condition}: {}", cause(&names, diagnoses.first()?));
+    let message = format!("`{product}` {outcome}: {}", cause(&names, diagnoses.first()?));
     let finding = Finding::new(level, format!("{product} {}", names[0]), message)
         .at(absent.iter().map(|&index| link.location_of(index).label("not found")))
         .symptom(format!("cannot find {}", names[0]))

@@ -18,7 +18,7 @@ pub fn diagnose(case: &Case) -> Option<Finding> {
         (
             missing_device_link::RULE.id,
             format!(
-                "{} is device-linked twice",
+                "the code of {} is device-linked twice",
                 missing_device_link::sources([symbol].into_iter())
             ),
             help,
@@ -33,7 +33,9 @@ pub fn diagnose(case: &Case) -> Option<Finding> {
         let help = "name it once; if two sources have the same stem, as `ops.cpp` and `ops.cu`, rename one";
         ("", format!("it takes {} twice", one.unwrap_or_default()), help)
     } else {
-        ("", format!("{} is defined more than once, in {}", name(symbol), list(files)), DEFINE_ONCE)
+        let files = list(files);
+        let place = if files.is_empty() { files } else { format!(", in {files}") };
+        ("", format!("{} is defined more than once{place}", name(symbol)), DEFINE_ONCE)
     };
     let finding = case.error(complaint, symbol, format!("{}: {cause}", case.link_failed()));
     Some(Finding { rule, ..finding.help(help) })

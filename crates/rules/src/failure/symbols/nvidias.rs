@@ -56,7 +56,7 @@ pub fn diagnose(case: &Case) -> Option<Finding> {
         knows_toolkit && site.around.libraries_named(is_its).next().is_none()
     };
     let help = match libraries.iter().find(is_absent) {
-        Some(library) if let Some(removal) = tables::removal(|it| &it.libraries, &library.name) => {
+        Some(library) if let Some(removal) = case.removal(|it| &it.libraries, &library.name) => {
             removal.instead.clone()
         }
         Some(library) => {

@@ -94,8 +94,9 @@ pub fn findings<'a>(
             (format!("{} whole", file.stable_name()), message)
         } else {
             let (count, all) = (parts.len(), product.parts().count());
+            let they_have = if count == 1 { "it has" } else { "they have" };
             let message = format!(
-                "{count} of the {all} fatbins in `{name}` cannot run on {gpus}, though the rest can: they have only {built}"
+                "{count} of the {all} fatbins in `{name}` cannot run on {gpus}, though the rest can: {they_have} only {built}"
             );
             (file.stable_name().to_owned(), message)
         };
