@@ -52,3 +52,17 @@ fn a_piped_log_may_have_colours_and_crlf() {
     let run = shell(&corpus(), &format!("printf '{log}' | nvscan explain")).expect_success();
     assert_eq!(rules_in(&run.stdout), ["unresolved-culibos"]);
 }
+
+#[test]
+fn a_subcommands_help_has_only_the_options_that_do_something_for_it() {
+    let help = |words: &str| nvscan(&corpus(), words.split(' ')).expect_success().stdout;
+    for (words, kept, dropped) in [
+        ("inspect --help", "--gpu", "--sarif"),
+        ("diff -h", "--sarif", "--write-baseline"),
+        ("help snapshot", "--output", "--format"),
+        ("explain 209 --help", "--output", "--gpu"),
+        ("--help", "--write-baseline", "--kernels"),
+    ] {
+        assert!(help(words).contains(kept) && !help(words).contains(dropped), "{}", help(words));
+    }
+}

@@ -182,3 +182,13 @@ fn kernels_have_their_largest_block_and_are_marked_as_stubs() {
     assert!(kernels("stub-kernel/built/dropped").contains("sm_90 (stub)"));
     assert!(!kernels("stub-kernel/built/native").contains("sm_90 (stub)"));
 }
+
+#[test]
+fn what_cmake_built_to_try_the_compiler_is_not_listed() {
+    let (tree, object) = (common::tree::Tree::new(), "corrupt-artifact/healthy/fill.o");
+    tree.write("build/CMakeCache.txt", "").take("build/CMakeFiles/app.dir/fill.o", object);
+    let listed = || tree.run("inspect --kernels build").expect_success().stdout;
+    let alone = listed();
+    tree.take("build/CMakeFiles/3.25.1/CompilerIdCUDA/probe.o", object);
+    assert_eq!(listed().rsplit_once("\n\n").unwrap().0, alone.rsplit_once("\n\n").unwrap().0);
+}

@@ -143,6 +143,7 @@ fn a_sound_builds_log_without_commands_is_skipped_and_other_text_is_an_error() {
     assert!(project.scan("build.log")["skipped"].to_string().contains("no failed step"));
     let built = common::corpus().join("toolkit-mismatch/built/fill.ptx");
     assert!(nvscan(&project.root, ["build.log".as_ref(), built.as_os_str()]).succeeded());
+    assert!(nvscan(&project.root, ["build.log"]).succeeded());
     assert_eq!(nvscan(&project.root, ["notes.txt"]).status, Some(2));
 }
 
@@ -327,4 +328,24 @@ fn each_link_that_defines_a_kernel_twice_is_named() {
         ["`libone.so` will not", "`libtwo.so` will not"].iter().all(|it| printed.contains(it)),
         "{printed}"
     );
+}
+
+#[test]
+fn what_the_launcher_printed_is_not_taken_for_the_builds_own_words() {
+    let project = Project::with(&[("cc", COMPILER)]);
+    let printed = launch(&project, "", "exit 0").stderr;
+    assert!(printed.contains("undefined reference to"), "{printed}");
+    write(project.root.join("build.log"), format!("[ 50%] Built target k\n{printed}"));
+    let report = project.scan("build.log");
+    assert!(findings(&report).is_empty() && report["errors"][0].is_null(), "{report:#}");
+}
+
+#[test]
+fn a_trees_cuda_source_without_an_object_is_mentioned() {
+    let tree = Tree::new();
+    tree.write("build/CMakeCache.txt", "").write("k.cu", "");
+    tree.write("build/CMakeFiles/k.dir/build.make", "k.cu.o:\n\tnvcc -c ../k.cu -o k.cu.o\n");
+    assert!(tree.run("build").expect_success().stdout.contains("it has no object for k.cu"));
+    tree.take("build/k.cu.o", "corrupt-artifact/healthy/fill.o");
+    assert!(tree.report("build")["skipped"][0].is_null());
 }

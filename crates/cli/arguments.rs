@@ -28,7 +28,7 @@ pub struct Arguments {
 }
 
 #[derive(Debug, clap::Args)]
-#[command(next_help_heading = "Options for every command")]
+#[command(next_help_heading = "Common options")]
 pub struct Options {
     /// Record the findings of a scan in FILE, for --baseline
     #[arg(long, global = true, value_name = "FILE")]

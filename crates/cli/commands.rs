@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail, ensure};
 use clap::{CommandFactory, ValueEnum};
 use indicatif::{ProgressBar, ProgressStyle};
 use itertools::Itertools;
@@ -43,8 +43,8 @@ pub fn run(Arguments { paths, command, settings, options }: Arguments) -> Result
             environment.or_else(nvscan::active_environment),
             configure_document(settings, &options)?,
         ),
-        Some(Command::Explain { text }) => explain::run(&text),
-        Some(Command::Generate { what }) => generate(what),
+        Some(Command::Explain { text }) => deliver_plain(&explain::text(&text)?, &settings),
+        Some(Command::Generate { what }) => deliver_plain(&generate(what)?, &settings),
     }
 }
 
@@ -136,6 +136,7 @@ fn check(scan: &'static Scan, config: &Config, options: &Options) -> Result<Exit
         Format::Text => report::text::render(&report),
         Format::Json => report::json::scan(&report),
         Format::Sarif => report::sarif::render(&report),
+        Format::Github if is_bare => report::github::annotations(&report),
         Format::Github => report::github::render(&report),
         Format::Markdown => report::markdown::render(&report),
         Format::Html => {
@@ -224,6 +225,9 @@ fn snapshot(paths: &[PathBuf], config: &Config, options: &Options) -> Result<Exi
 }
 
 fn diff(old: PathBuf, new: &[PathBuf], config: &Config, options: &Options) -> Result<Exit> {
+    if let Some(stored) = new.iter().find(|path| matches!(Taken::read(path), Ok(Some(_)))) {
+        bail!("{}: a snapshot can only be the old side, which comes first", stored.display());
+    }
     let (before, after) = rayon::join(
         || {
             anyhow::Ok(
@@ -268,7 +272,20 @@ fn doctor(environment: Option<PathBuf>, mut config: Config) -> Result<Exit> {
     Ok(exit.max(Exit::for_levels(levels, &config)))
 }
 
-fn generate(what: Generated) -> Result<Exit> {
+/// For the commands that read no configuration, and have one format.
+fn deliver_plain(text: &str, settings: &Settings) -> Result<Exit> {
+    ensure!(
+        settings.format.is_none_or(|it| it == Format::Text),
+        "this command has no other --format"
+    );
+    match &settings.output {
+        Some(path) => output::write(path, text, &[])?,
+        None => output::print(text)?,
+    }
+    Ok(Exit::Clean)
+}
+
+fn generate(what: Generated) -> Result<String> {
     let mut text = Vec::new();
     match what {
         Generated::Completions { shell } => {
@@ -280,6 +297,5 @@ fn generate(what: Generated) -> Result<Exit> {
         }
         Generated::ReportSchema => text = report::json::schema().into(),
     }
-    output::print(&String::from_utf8_lossy(&text))?;
-    Ok(Exit::Clean)
+    Ok(String::from_utf8(text)?)
 }

@@ -6,20 +6,17 @@ use anyhow::{Result, bail};
 use itertools::Itertools;
 use nvscan::settings::RuleId;
 
-use crate::exit::Exit;
-use crate::output;
-
 /// How much of a piped log is read: 256 MiB.
 const MAX_INPUT_BYTES: u64 = 256 << 20;
 
-pub fn run(words: &[String]) -> Result<Exit> {
+pub fn text(words: &[String]) -> Result<String> {
     let text = match words {
         [] if std::io::stdin().is_terminal() => String::new(),
         [] => from_stdin()?,
         [dash] if dash == "-" => from_stdin()?,
         _ => words.join(" "),
     };
-    output::print(&page(text.trim())?).map(|()| Exit::Clean)
+    page(text.trim())
 }
 
 fn page(text: &str) -> Result<String> {

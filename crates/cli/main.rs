@@ -4,14 +4,12 @@ mod arguments;
 mod commands;
 mod exit;
 mod explain;
+mod help;
 mod launcher;
 mod output;
 
 use std::process::ExitCode;
 
-use clap::Parser;
-
-use crate::arguments::Arguments;
 use crate::exit::Exit;
 
 #[global_allocator]
@@ -22,7 +20,7 @@ fn main() -> ExitCode {
         return status;
     }
     output::tidy_up_on_signals();
-    let exit = commands::run(Arguments::parse()).unwrap_or_else(|error| {
+    let exit = commands::run(help::parse()).unwrap_or_else(|error| {
         output::complain(&format!("{error:#}"));
         Exit::Failed
     });

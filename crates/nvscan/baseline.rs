@@ -2,6 +2,7 @@
 
 use std::cell::LazyCell;
 use std::cmp::Reverse;
+use std::io::ErrorKind;
 use std::path::Path;
 
 use anyhow::{Context, Result, anyhow, bail};
@@ -67,7 +68,11 @@ impl Baseline {
 
     pub(crate) fn read(path: &Path, may_quote: bool) -> Result<Self> {
         let read = || {
-            let value: serde_json::Value = serde_json::from_str(&nvscan_collect::read_text(path)?)?;
+            let text = nvscan_collect::read_text(path).map_err(|error| match error.kind() {
+                ErrorKind::NotFound => anyhow!("it does not exist; --write-baseline writes one"),
+                _ => anyhow!(nvscan_collect::cause(&error)),
+            })?;
+            let value: serde_json::Value = serde_json::from_str(&text)?;
             match value["version"].as_u64() {
                 Some(version) if version > VERSION => {
                     bail!("it has version {version}, which needs a newer nvscan")

@@ -101,7 +101,7 @@ fn other_targets(old: &Snapshot, config: &Config) -> Option<Skipped> {
     (old.judged_for != JudgedFor::of(&config.targets)).then(|| {
         let options = old.judged_for.to_string();
         let options = if options.is_empty() { "no targets".to_owned() } else { format!("`{}`", options.trim()) };
-        let reason = format!("it was taken with {options}, so findings are compared for those alone; take it again with the options of this run");
+        let reason = format!("it was taken with {options}, and findings are compared in the same way; take it again with the options of this run");
         Skipped::new(&Origin::file("the snapshot"), reason)
     })
 }

@@ -6,7 +6,7 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 use itertools::Itertools;
 use nvscan_inventory::LoadedLibrary;
-use nvscan_model::{Arch, Scan};
+use nvscan_model::{Arch, Origin, Scan, Skipped};
 use nvscan_report::{Diagnosis, Report};
 
 use crate::{Config, check, read};
@@ -55,5 +55,10 @@ pub fn doctor(environment: Option<&Path>, config: &mut Config) -> Result<Diagnos
     let mut report = report?;
     // The user has promised nothing, so nothing is owed.
     report.skipped.retain(|gap| !["--gpu", "--driver"].contains(&gap.origin.file_name()));
+    if let Some(root) = environment.filter(|it| it.is_dir() && scan.environments.is_empty()) {
+        let reason =
+            "it is not a Python or conda environment, so only its shared libraries are checked";
+        report.skipped.push(Skipped::new(&Origin::file(root), reason));
+    }
     Ok(Diagnosis { environment: roots.into_iter().next(), driver, libraries, report })
 }

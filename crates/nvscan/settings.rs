@@ -17,7 +17,7 @@ pub use crate::values::{Driver, FailOn, Format, Gpus, RuleId, suggestion};
 /// Settings of nvscan.
 #[derive(Debug, Default, clap::Args, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
-#[command(about = None, long_about = None, next_help_heading = "Options for every command")]
+#[command(about = None, long_about = None, next_help_heading = "Common options")]
 pub struct Settings {
     /// How to write the report [default: text]
     #[arg(long, global = true)]

@@ -119,3 +119,38 @@ fn what_only_an_opened_part_needs_is_on_demand() {
         json!([["libcudnn.so.9", false], ["libcudnn_cnn.so.9", true], ["libcudnn_ops.so.9", true]])
     );
 }
+
+#[test]
+fn all_that_needs_one_newer_driver_is_one_finding_with_its_packages() {
+    let tree = Tree::new();
+    let runtime = format!("{SITE}/libcudart.so.13");
+    tree.library(&runtime, OLD_RUNTIME, "").install(
+        "nvidia-cuda-runtime 13.0.96",
+        &["libcudart.so.13"],
+        &[],
+    );
+    for name in ["mesher", "solver"] {
+        let (file, options) =
+            (format!("{name}/native.so"), format!("{runtime} -Wl,-rpath,$ORIGIN/.."));
+        tree.library(
+            &format!("{SITE}/{file}"),
+            &format!("void PyInit_{name}(void) {{}}"),
+            &options,
+        );
+        tree.install(&format!("{name} 1.0"), &[&file], &[]);
+    }
+    let report = tree.report("venv --driver 550");
+    assert_eq!(findings(&report), ["error driver-too-old"]);
+    let help = "upgrade the driver to 580 or later; or install mesher and solver for CUDA 12";
+    assert_eq!(report["findings"][0]["help"], help);
+    assert_eq!(findings(&tree.report("venv --driver 580")), NOTHING);
+}
+
+#[test]
+fn a_folder_that_is_no_environment_is_named_as_such() {
+    let tree = with_environment();
+    let is_doubted =
+        |folder| tree.run(&format!("doctor {folder}")).stdout.contains("is not a Python");
+    tree.library("plain/libk.so", "", "");
+    assert_eq!(["plain", "venv"].map(is_doubted), [true, false]);
+}

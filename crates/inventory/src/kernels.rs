@@ -140,15 +140,17 @@ pub fn listed_images<'a>(scan: &'a Scan, gpus: &[Arch]) -> impl Iterator<Item = 
             && (gpus.is_empty() || gpus.iter().any(|gpu| image.serves(gpu.sm)))
     };
     // A linked file keeps the inputs of its device link, whose kernels are in that too.
-    let is_spent = |file: &Artifact, container: Option<&Container>| {
+    let is_spent = move |file: &Artifact, container: Option<&Container>| {
         container.is_some_and(|it| it.placement == Placement::Relocatable)
             && file.linked().is_some()
     };
-    scan.images()
-        .filter(move |(file, container, image)| {
-            is_listed(*container, image) && !is_spent(file, *container)
+    let of_file = move |file: &'a Artifact| {
+        let images = file.all_images();
+        images.filter(move |&(container, image)| {
+            is_listed(container, image) && !is_spent(file, container)
         })
-        .map(|(.., image)| image)
+    };
+    scan.own_files().flat_map(Artifact::with_members).flat_map(of_file).map(|(_, image)| image)
 }
 
 fn kernels_of(image: &Image) -> impl Iterator<Item = Kernel<'_>> {

@@ -79,11 +79,14 @@ impl<'a> Inventory<'a> {
             let gpus = cells.get(&file.origin).map(|cells| cells.to_vec()).unwrap_or_default();
             (&file.origin, Contents::of(file.with_members(), listed(gpus)))
         };
-        let files = scan.files.iter().map(|file| of_file(file));
+        let files = scan.own_files().map(of_file);
         Self {
-            all: Contents::of(scan.artifacts(), listed(matrix.overall())),
+            all: Contents::of(
+                scan.own_files().flat_map(Artifact::with_members),
+                listed(matrix.overall()),
+            ),
             files: files.filter(|(_, contents)| contents.totals != Totals::default()).collect(),
-            modules: scan.files.iter().flat_map(|file| ListedIr::all_of(file)).collect(),
+            modules: scan.own_files().flat_map(ListedIr::all_of).collect(),
         }
     }
 }

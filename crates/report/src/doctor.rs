@@ -85,8 +85,8 @@ impl Diagnosis {
         if self.environment.is_none() {
             return document.text;
         }
-        if libraries.is_empty() {
-            document.paragraph("Nothing in this environment links a CUDA library.");
+        if libraries.is_empty() && report.errors.is_empty() {
+            document.paragraph("No CUDA library would load in this environment.");
         }
         document.findings(report);
         document.caveats(report);

@@ -24,7 +24,7 @@ pub fn comparison(comparison: &Comparison) -> String {
     )
 }
 
-fn annotations(report: &Report) -> String {
+pub fn annotations(report: &Report) -> String {
     let mut text = String::new();
     for finding in report.shown() {
         let command = match finding.level {

@@ -2,6 +2,7 @@
 
 use itertools::Itertools;
 use nvscan_inventory::{Kernel, KernelOrder, Template};
+use nvscan_model::Stack;
 use rayon::prelude::*;
 
 use crate::document::{Document, bar, bytes, or_dash};
@@ -44,17 +45,18 @@ fn percent(share: Option<f64>) -> String {
     or_dash(share.map(nvscan_model::units::percent))
 }
 
+fn stack(stack: Option<Stack>) -> String {
+    or_dash(stack.map(|it| stack_bytes(it).map_or("unknown".to_owned(), |size| size.to_string())))
+}
+
 fn of_kernel(name: &str, kernel: &Kernel, copies: usize, share: String) -> Row {
-    let stack = kernel
-        .stack
-        .map(|it| stack_bytes(it).map_or("unknown".to_owned(), |size| size.to_string()));
     let mark = if kernel.is_stub == Some(true) { " (stub)" } else { "" };
     [
         bytes(KernelOrder::Size.measure(kernel, copies)),
         share,
         or_dash(kernel.registers),
         kernel.shared_bytes.to_string(),
-        or_dash(stack),
+        stack(kernel.stack),
         or_dash(kernel.spills.map(|_| KernelOrder::Spills.measure(kernel, 1))),
         or_dash(kernel.max_threads),
         percent(kernel.occupancy),
@@ -75,7 +77,7 @@ fn of_template(template: &Template, share: String) -> Row {
         share,
         or_dash(kernels().filter_map(|kernel| kernel.registers).max()),
         most(KernelOrder::Shared),
-        String::new(),
+        stack(kernels().filter_map(|kernel| kernel.stack).max()),
         or_dash(kernels().find_map(|kernel| kernel.spills).map(|_| most(KernelOrder::Spills))),
         or_dash(kernels().filter_map(|kernel| kernel.max_threads).min()),
         percent(kernels().filter_map(|kernel| kernel.occupancy).reduce(f64::min)),

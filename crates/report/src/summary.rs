@@ -51,6 +51,9 @@ impl Report {
         let found = match (self.errors.is_empty(), found.is_empty()) {
             (true, true) => "No findings".to_owned(),
             (true, false) => found,
+            (false, true) if self.coverage.files + self.coverage.link_commands == 0 => {
+                "Incomplete scan: nothing was checked".to_owned()
+            }
             (false, true) => "Incomplete scan: nothing found in the rest".to_owned(),
             (false, false) => format!("Incomplete scan: {found}"),
         };

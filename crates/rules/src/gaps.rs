@@ -1,5 +1,6 @@
 //! Says what the rules could not see, so that silence is not taken for health.
 
+use itertools::Itertools;
 use nvscan_model::{
     Arch, Artifact, Command, Format, Image, ImageKind, Origin, Skipped, Tool, tables,
 };
@@ -9,7 +10,8 @@ use crate::engine::Context;
 use crate::phrases::list;
 
 pub fn of(context: &Context) -> Vec<Skipped> {
-    [in_links(context), in_promises(context), in_ir_only_files(context)].concat()
+    [in_compiles(context), in_links(context), in_promises(context), in_ir_only_files(context)]
+        .concat()
 }
 
 /// The targets that nothing in the scan, or in the tables, answers for.
@@ -85,6 +87,19 @@ fn in_ir_only_files(Context { scan, targets, .. }: &Context) -> Vec<Skipped> {
         .filter(has_only_ir)
         .map(|file| Skipped::new(&file.origin, reason))
         .collect()
+}
+
+/// A build tree does not record why a CUDA source was not compiled. A log of the failure does.
+fn in_compiles(Context { scan, .. }: &Context) -> Vec<Skipped> {
+    let unbuilt = scan.compiles.iter().filter(|it| !it.is_built && it.source.ends_with(".cu"));
+    let by_tree = unbuilt.filter(|_| scan.failures.is_empty()).filter_map(|compile| {
+        Some((&scan.tree_of(&compile.excerpt.origin)?.root, compile.source.rsplit('/').next()?))
+    });
+    let gap = |(tree, sources): (&Origin, Vec<&str>)| {
+        let advice = "if a compile failed, scan the build's output, as in `make 2>&1 | nvscan -`";
+        Skipped::new(tree, format!("it has no object for {}; {advice}", list(sources)))
+    };
+    by_tree.into_group_map().into_iter().map(gap).collect()
 }
 
 fn in_links(context: &Context) -> Vec<Skipped> {

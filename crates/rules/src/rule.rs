@@ -43,10 +43,13 @@ impl Rule {
     /// The rule's page.
     pub fn page(&self) -> String {
         let symptoms = self.symptoms.iter().join("\n");
-        let symptoms = if symptoms.is_empty() {
-            "No error at all.".to_owned()
-        } else {
-            format!("```text\n{symptoms}\n```")
+        let is_of_failure = crate::failure::RULES.iter().any(|it| it.id == self.id);
+        let symptoms = match self.symptoms {
+            [] if is_of_failure => {
+                "A failed step, with an error that does not tell the cause.".to_owned()
+            }
+            [] => "No error at all.".to_owned(),
+            _ => format!("```text\n{symptoms}\n```"),
         };
         let sections = [
             ("What you would see", symptoms.as_str()),

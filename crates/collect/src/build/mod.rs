@@ -74,7 +74,7 @@ pub fn read(
         results
             .push((Some(path.to_owned()), guarded(path, || records::read_piped(path, boundary))));
     }
-    let (mut recorded, mut logs) = (Vec::new(), Vec::new());
+    let (mut recorded, mut logs, mut has_sound_log) = (Vec::new(), Vec::new(), false);
     for (named, result) in results {
         match result {
             Ok(Records { commands, log, is_of_builder }) => {
@@ -83,6 +83,7 @@ pub fn read(
                 let is_idle = |path: &PathBuf| !is_record(path) && log.is_none() && !runs_a_tool();
                 match named.filter(is_idle) {
                     Some(path) if is_of_builder => {
+                        has_sound_log = true;
                         let reason =
                             "it shows no failed step and no command; scan the build's directory";
                         scan.skipped.push(Skipped::new(&Origin::file(path), reason));
@@ -123,7 +124,7 @@ pub fn read(
         let failures = log.into_failures(store, command_of);
         scan.failures.extend(failures);
     }
-    count > 0 || has_logs || !scan.trees.is_empty()
+    count > 0 || has_logs || has_sound_log || !scan.trees.is_empty()
 }
 
 fn guarded(

@@ -76,16 +76,20 @@ pub fn is_repeated(step: &Recorded, commands: &[Recorded], after: usize) -> bool
 }
 
 /// The CMake build directory in which the failure happened: one that the log names, `start`, or
-/// a folder of that.
+/// a folder of that, and by preference one that is scanned.
 pub fn build_directory(failure: &Failure, start: &Path, paths: &Paths) -> Option<PathBuf> {
+    if !failure.builder.is_cmake() {
+        return None;
+    }
     let start = Path::new(".").join(start);
-    let stated = failure.directories.iter().map(|directory| start.join(directory));
+    let mut stated = failure.directories.iter().map(|directory| start.join(directory));
     let below =
         walkdir::WalkDir::new(&start).max_depth(2).sort_by_file_name().into_iter().flatten();
     let inner = failure.cmake_directory.as_deref().unwrap_or("CMakeFiles");
     let is_build = |it: &PathBuf| it.join("CMakeCache.txt").is_file() && it.join(inner).is_dir();
-    let mut candidates = stated.chain(below.map(walkdir::DirEntry::into_path));
-    let found = candidates.find(|it| failure.builder.is_cmake() && is_build(it))?;
+    let builds = || below.map(walkdir::DirEntry::into_path).filter(is_build);
+    let is_scanned = |it: &PathBuf| it.canonicalize().is_ok_and(|real| paths.is_scanned(&real));
+    let found = stated.find(is_build).or_else(|| builds().min_by_key(|it| !is_scanned(it)))?;
     let real = found.canonicalize().ok().filter(|real| paths.boundary.contains(real))?;
     Some(paths.shown(&real))
 }

@@ -31,7 +31,7 @@ impl Builder {
     pub(super) fn learn_from(&mut self, line: &str) {
         let signs = pattern!(
             r"(?x) (?<find_cuda> Building\x20NVCC\x20\(Device\) | ^--\x20Found\x20CUDA:\x20 | /FindCUDA\.cmake:\d+\x20\(find_package_handle )
-            | (?<cmake> CMakeFiles/ | ^CMake\x20Error | compiler\x20identification\x20is )
+            | (?<cmake> CMakeFiles/ | ^CMake\x20Error | compiler\x20identification\x20is | ^Built\x20target\x20 )
             | (?<setuptools> ^running\x20(?: build_ext | egg_info | bdist_wheel ) | ^error:\x20command\x20' | setup\.py[\x20)] | setuptools\.build_meta )
             | (?<autotools> ^config\.status:\x20 | ^configure:\x20 )
             | (?<meson> ^The\x20Meson\x20build | meson\.build:\d | ^Build\x20targets\x20in\x20project )

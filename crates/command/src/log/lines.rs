@@ -33,6 +33,19 @@ pub fn lines(log: &str) -> impl Iterator<Item = Line<'_>> {
     })
 }
 
+/// Without what nvscan has printed as a launcher, which quotes commands and errors.
+pub fn without_findings<'a>(
+    lines: impl Iterator<Item = Line<'a>>,
+) -> impl Iterator<Item = Line<'a>> {
+    let head = pattern!(r"^(?:error|warning|note)\[[a-z]+(?:-[a-z0-9]+)+\]: ");
+    let mut is_inside = false;
+    lines.filter(move |line| {
+        let is_own = is_inside || head.is_match(&line.text);
+        is_inside = is_own && !line.text.is_empty() && !line.text.starts_with("= help: ");
+        !is_own
+    })
+}
+
 /// Prefixes stack: a CI's timestamp, then Docker's step, then pip's indentation. `#$` stays, and
 /// makes comments of the steps that `nvcc -v` takes.
 fn without_prefixes(line: &str) -> &str {

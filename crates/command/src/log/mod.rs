@@ -48,7 +48,7 @@ pub struct LogLine {
 pub fn read(log: &str) -> Transcript {
     let (mut directories, mut reader) = (Directories::default(), failures::Reader::default());
     let (mut commands, mut variables) = (Vec::new(), Arc::<[String]>::default());
-    for line in lines::lines(log) {
+    for line in lines::without_findings(lines::lines(log)) {
         reader.read(&line, &directories);
         if directories.follow(&line.text) {
             continue;

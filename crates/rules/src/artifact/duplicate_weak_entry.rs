@@ -1,3 +1,4 @@
+use itertools::Itertools;
 use nvscan_assume::separate_pipelines;
 use nvscan_model::{Binding, Experiment, Finding, Level, Trial, Version};
 use nvscan_simulate::PtxModule;
@@ -58,9 +59,13 @@ fn check(context: &Context, outcome: &mut Outcome) {
             _ => Level::Warning,
         };
         let kernels = repeated.iter().map(|places| &*places[0].1.name);
+        let labels = modules.clone().map(PtxModule::label);
+        let files = match labels.clone().all_equal_value() {
+            Ok(label) => format!("{} files named {label}", labels.count()),
+            Err(_) => list(labels),
+        };
         let message = format!(
-            "{} each define the kernel {}; in one OptiX pipeline they fail to link on driver {LAST_DRIVER_KNOWN_TO_FAIL}",
-            list(modules.clone().map(PtxModule::label)),
+            "{files} each define the kernel {}; in one OptiX pipeline they fail to link on driver {LAST_DRIVER_KNOWN_TO_FAIL}",
             names(kernels.clone()),
         );
         let help = advice_for_cub(kernel)

@@ -39,7 +39,10 @@ pub fn finding(case: &Case) -> Option<Finding> {
     let (subject, help) = match site.command {
         Some(command) => (
             format!("the step that builds `{}`", command.product()),
-            "read the error; for a link, keep its objects and libraries, and scan the log from the project's directory".to_owned(),
+            match command.invocation.links() {
+                true => "read the error; for a fuller answer, keep the link's objects and libraries, and scan the log from the project's directory".to_owned(),
+                false => "read the error, which may be a mistake in the source".to_owned(),
+            },
         ),
         None => (
             "a step".to_owned(),

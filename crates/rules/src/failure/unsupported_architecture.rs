@@ -118,9 +118,14 @@ fn rejected(case: &Case) -> Option<Finding> {
 }
 
 fn newest_of(release: nvscan_model::Version) -> Option<Arch> {
+    built_by(release).max()
+}
+
+/// The desktop GPUs for which `release` compiles.
+fn built_by(release: nvscan_model::Version) -> impl Iterator<Item = Arch> {
     let known = tables::desktop_gpus()
-        .filter(|gpu| tables::lifetime(gpu.sm).is_some_and(|it| it.includes(release)));
-    known.map(|gpu| Arch::new(gpu.sm)).max()
+        .filter(move |gpu| tables::lifetime(gpu.sm).is_some_and(|it| it.includes(release)));
+    known.map(|gpu| Arch::new(gpu.sm))
 }
 
 /// The line that names `arch`, in any of the ways in which projects write it.
@@ -137,11 +142,9 @@ fn naming(case: &Case, arch: Arch) -> Option<Location> {
 }
 
 fn removing(case: &Case, arch: Arch) -> String {
-    let oldest = case
-        .release()
-        .and_then(|release| tables::major(release.0))
-        .map_or(SAFE.sm, |it| it.default_sm);
-    let oldest = Arch::new(oldest.max(arch.sm + 1));
+    let oldest =
+        case.release().and_then(|release| built_by(release).filter(|it| it.sm > arch.sm).min());
+    let oldest = oldest.unwrap_or(Arch::new(SAFE.sm.max(arch.sm + 1)));
     match naming(case, arch) {
         Some(_) => format!(
             "remove {} and anything older from that line, leaving {oldest} or later",

@@ -24,6 +24,7 @@ pub fn for_builder(scan: &Scan, file: &Artifact, rebuild: &str, fits: &str) -> S
 }
 
 /// The CMake target that compiled `container` of `file`: that of the object with the same fatbin.
+/// Where no object was scanned, the one after which the file is named.
 pub fn maker<'a>(
     context: &Context<'a>,
     file: &'a Artifact,
@@ -35,7 +36,12 @@ pub fn maker<'a>(
         made.flat_map(|(file, target)| file.containers.iter().map(move |it| (it.digest(), target)))
             .collect()
     });
-    file.origin.cmake_target().or_else(|| by_digest.get(&container?.digest()).copied())
+    let by_objects = || by_digest.get(&container?.digest()).copied();
+    let by_name = || {
+        let name = file.stable_name();
+        by_digest.is_empty().then(|| name.strip_prefix("lib").unwrap_or(name))
+    };
+    file.origin.cmake_target().or_else(by_objects).or_else(by_name)
 }
 
 /// How to add code for `gpus` to `file`, which has `targets` and is built by `maker`; and the line

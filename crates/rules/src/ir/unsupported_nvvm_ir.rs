@@ -111,7 +111,7 @@ fn finding(occurrences: &[&Occurrence], rejection: &Rejection) -> Finding {
         return finding.symptom(symptom);
     }
     finding.level = Level::Warning;
-    finding.message.push_str(", unless its optimiser removes it first");
+    finding.message.push_str(", if its optimiser leaves it in");
     finding.note(
         "verification passes; code generation then fails or crashes, and names no function"
             .to_owned(),

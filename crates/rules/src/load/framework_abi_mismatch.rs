@@ -192,13 +192,13 @@ fn against_installed(context: &Context, process: &Process) -> Option<Finding> {
     let lacking = names(symbols.iter().copied());
     let cause = match context.scan.owner_of(&installed.origin) {
         Some(owner) => format!("{reason}; {owner} lacks {lacking}"),
-        None => format!("{reason}, which lacks {lacking}"),
+        None => format!("{reason}; the installed one lacks {lacking}"),
     };
     Some(
         Finding { experiments: Vec::new(), ..undefined::in_binary(process, "torch", &symbols, &cause) }
             .at([Location::new(&installed.origin).label("the installed PyTorch")])
             .help("build it against this PyTorch (`pip install --no-build-isolation --no-binary :all:`), or install the wheel made for it")
-.remedied(remedy::fit(context.scan, process.root, installed, misfit)),
+            .remedied(remedy::fit(context.scan, process.root, installed, misfit)),
     )
 }
 

@@ -30,7 +30,8 @@ impl Remedied for Finding {
             .iter()
             .map(|words| words.iter().map(|word| quote(word)).join(" "))
             .join(" && ");
-        self.help(format!("{reason}: `{line}`")).fix(Fix { directory: PathBuf::new(), commands })
+        let lead = if reason == self.message { "run".to_owned() } else { reason + ":" };
+        self.help(format!("{lead} `{line}`")).fix(Fix { directory: PathBuf::new(), commands })
     }
 }
 

@@ -149,7 +149,8 @@ fn of_kernels(template: &str, resource: Resource, mut all: Vec<Excess>) -> Findi
     let Excess { site, has, most } = all[0];
     let amount = if has == u32::MAX { "unbounded".to_owned() } else { has.to_string() };
     let (kernel, noun, target) = (name(&site.symbol.name), resource.noun(), site.image.label());
-    let message = format!("{kernel} has {amount} {noun} on {target}, over its budget of {most}");
+    let counted = if has == 1 { noun.trim_end_matches('s') } else { noun };
+    let message = format!("{kernel} has {amount} {counted} on {target}, over its budget of {most}");
     let gpus = all.iter().map(|it| Arch::new(it.site.image.arch.sm)).sorted().dedup().collect_vec();
     let help = resource
         .costly()

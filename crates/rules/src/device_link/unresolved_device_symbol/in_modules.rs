@@ -61,7 +61,7 @@ fn finding(module: &PtxModule, is_optix: bool, missing: &[&DeviceSymbol]) -> Opt
     };
     let symbols = missing.iter().map(|symbol| &*symbol.name);
     let message = format!(
-        "{} calls {}, which it does not define; it will not load unless the program links that in",
+        "{} calls {}, which it does not define; it loads only if the program links that in",
         module.label(),
         names(symbols.clone())
     );

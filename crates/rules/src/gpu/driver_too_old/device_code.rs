@@ -4,19 +4,16 @@ use std::collections::BTreeMap;
 
 use itertools::Itertools;
 use nvscan_assume::{Demand, Excuse, Guess};
-use nvscan_model::{Arch, Artifact, Experiment, Finding, Location, Trial, tables};
-use nvscan_simulate::{Floor, Product, Reason};
+use nvscan_model::{Arch, Experiment, Finding, Location, Trial, tables};
+use nvscan_simulate::{Product, Reason};
 
-use super::{above_floor, release_for};
+use super::{Need, above_floor, release_for};
 use crate::engine::Context;
 use crate::gpu::{advice, joining_its_like, level_for, subject};
 use crate::phrases::list;
 
 /// One finding for what nothing excuses, and one for each assumption.
-pub fn findings<'a>(
-    context: &Context<'a>,
-    product: &'a Product<'a>,
-) -> Vec<(&'a Artifact, Floor, Finding)> {
+pub fn findings<'a>(context: &Context<'a>, product: &'a Product<'a>) -> Vec<Need<'a>> {
     let Some(driver) = context.targets.driver_of(&product.file.origin) else { return Vec::new() };
     let promised = context.targets.gpus_of(&product.file.origin);
     let gpus = if promised.is_empty() { served_with(product, driver) } else { promised.to_vec() };
@@ -61,7 +58,7 @@ pub fn findings<'a>(
             .message
             .extend((too_new < all).then(|| format!(" ({too_new} of its {all} fatbins)")));
         finding.identity.extend(assumption.iter().flat_map(|assumption| [" ", assumption.id]));
-        Some((product.file, floor, finding))
+        Some(Need { file: product.file, floor: floor.driver, promised: driver, finding })
     };
     by_excuse.into_iter().filter_map(finding).collect()
 }
@@ -85,9 +82,9 @@ fn too_new<'a>(
 }
 
 /// `demands` have one floor.
-fn describe(
-    context: &Context,
-    product: &Product,
+fn describe<'a>(
+    context: &Context<'a>,
+    product: &Product<'a>,
     demands: &[(Arch, Demand)],
     driver: u32,
 ) -> Finding {
@@ -98,10 +95,12 @@ fn describe(
         Reason::Ptx(version) => {
             let older = format!("build with {}", release_for(driver));
             let rebuild = match batch.parts[0].container {
-                Some(_) => format!(
-                    "{}, or {older}",
-                    advice::adding(context.scan, file, None, &gpus, batch.targets()).0
-                ),
+                container @ Some(_) => {
+                    let maker = advice::maker(context, file, container);
+                    let (adding, _) =
+                        advice::adding(context.scan, file, maker, &gpus, batch.targets());
+                    format!("{adding}, or {older}")
+                }
                 None => older,
             };
             (format!("it runs there only through PTX {version}"), rebuild)

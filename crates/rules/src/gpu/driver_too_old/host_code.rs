@@ -5,13 +5,13 @@ use nvscan_assume::Excuse;
 use nvscan_model::{Artifact, Finding, Level, Location, tables};
 use nvscan_simulate::{Floor, Process, Reason};
 
-use super::{above_floor, release_for};
+use super::{Need, above_floor, release_for};
 use crate::engine::Context;
 use crate::gpu::advice;
 use crate::phrases::names;
 
 /// `reported` is the floor that a finding about the root's kernels already names.
-pub fn of_runtime(context: &Context, process: &Process, reported: u32) -> Option<Finding> {
+pub fn of_runtime<'a>(context: &Context, process: &Process<'a>, reported: u32) -> Option<Need<'a>> {
     let file = process.root;
     let (driver, promise) = promised_driver(context, process)?;
     let floor = Floor::of_runtime(file).filter(|floor| floor.driver > driver.max(reported))?;
@@ -36,10 +36,9 @@ pub fn of_runtime(context: &Context, process: &Process, reported: u32) -> Option
     let finding = above_floor(Level::Error, file, floor, message)
         .caused_by((family, major, driver))
         .help(format!("{help}; or state driver {} and CUDA {major}.0 as the floors", floor.driver));
-    Some(
-        Finding { identity: format!("{} runtime {major}", file.stable_name()), ..finding }
-            .assuming(excuse.assumption()),
-    )
+    let identity = format!("{} runtime {major}", file.stable_name());
+    let finding = Finding { identity, ..finding }.assuming(excuse.assumption());
+    Some(Need { file, floor: floor.driver, promised: driver, finding })
 }
 
 /// The oldest driver that the runtime must work with, and how to name it. Where the system is to
@@ -82,7 +81,7 @@ fn newer_calls(file: &Artifact, driver: u32) -> Vec<(u32, &str)> {
     calls.filter(|&(floor, _)| floor > driver).sorted().rev().collect()
 }
 
-pub fn of_calls(context: &Context, process: &Process) -> Option<Finding> {
+pub fn of_calls<'a>(context: &Context, process: &Process<'a>) -> Option<Need<'a>> {
     let file = process.root;
     let driver = context.targets.driver_of(&file.origin)?;
     let calls = newer_calls(file, driver);
@@ -98,12 +97,12 @@ pub fn of_calls(context: &Context, process: &Process) -> Option<Finding> {
         "look such calls up at run time with `cuGetProcAddress` or `cudaGetDriverEntryPoint`";
     let help =
         advice::for_builder(context.scan, file, rebuild, &format!("for {}", release_for(driver)));
-    (excuse != Excuse::Declared).then(|| {
+    let finding =
         Finding::new(Level::Error, format!("{} calls {floor}", file.stable_name()), message)
             .at([Location::new(&file.origin)])
             .symptom(format!("undefined symbol: {first}"))
             .help(format!("{help}; or state driver {floor} as the floor"))
             .about(symbols)
-            .assuming(excuse.assumption())
-    })
+            .assuming(excuse.assumption());
+    (excuse != Excuse::Declared).then_some(Need { file, floor, promised: driver, finding })
 }

@@ -1,5 +1,6 @@
 mod device_code;
 mod host_code;
+mod installed;
 
 use nvscan_model::{Artifact, Finding, Level, Location, tables};
 use nvscan_simulate::{Floor, Reason};
@@ -36,6 +37,8 @@ A kernel with over 4 KiB of parameters needs driver 530; in a large file that is
 It is an error, too, if a binary links against a newer driver call, or uses the runtime of a newer
 major CUDA version, shared or static. For the runtime, `--cuda` stands for that release's driver.
 
+In an installed environment or an image, all that needs one driver is one finding, which names the packages.
+
 Code that the host seems to avoid is a note under an [assumption](../assumptions.md).
 Forward-compatibility packages are not considered.
 
@@ -53,19 +56,25 @@ fn check(context: &Context, outcome: &mut Outcome) {
         products.flat_map_iter(|product| device_code::findings(context, product)).collect();
 
     // A runtime is not worth a finding of its own where the kernels ask as much.
-    let mut reported = FxHashMap::default();
-    for (file, floor, finding) in of_device_code {
-        if finding.assumptions.is_empty() {
-            reported.insert(&file.origin, floor.driver);
-        }
-        outcome.report(finding);
-    }
-    outcome.findings.par_extend(context.groups.processes.par_iter().flat_map_iter(|process| {
+    let certain = of_device_code.iter().filter(|it| it.finding.assumptions.is_empty());
+    let reported: FxHashMap<_, _> = certain.map(|it| (&it.file.origin, it.floor)).collect();
+    let mut all = of_device_code;
+    all.par_extend(context.groups.processes.par_iter().flat_map_iter(|process| {
         let known = reported.get(&process.root.origin).copied().unwrap_or(0);
-        [host_code::of_runtime(context, process, known), host_code::of_calls(context, process)]
+        host_code::of_runtime(context, process, known)
             .into_iter()
-            .flatten()
+            .chain(host_code::of_calls(context, process))
     }));
+    installed::join(context, &mut all);
+    outcome.findings.extend(all.into_iter().map(|it| it.finding));
+}
+
+/// A file that needs a newer driver than the `promised` one.
+struct Need<'a> {
+    file: &'a Artifact,
+    floor: u32,
+    promised: u32,
+    finding: Finding,
 }
 
 /// A finding that `file` has this `floor`, which `message` explains.

@@ -175,7 +175,7 @@ fn unmatched(context: &Context, link: &HostLink) -> Option<Finding> {
     };
     let locations = symbols.iter().map(|symbol| {
         link.location_of(symbol.from.input)
-            .label(format!("refers to {}", sources([symbol.name].into_iter())))
+            .label(format!("needs a device link for {}", sources([symbol.name].into_iter())))
     });
     let mut modules = Module::all_in(link.inputs);
     modules.retain(|module| !module.is_runtime);
