@@ -8,6 +8,7 @@ install gcc14 gxx=14
 
 python3 -m venv "$CACHE/python"
 "$CACHE/python/bin/pip" install --quiet setuptools wheel scikit-build-core
+"$CACHE/python/bin/pip" install --quiet --upgrade --no-deps --target "$CACHE/runtime-11.8" nvidia-cuda-runtime-cu11==11.8.89
 
 # Stands in for the repositories that Bazel would download.
 mkdir -p "$CACHE"/bazel-rules/{cc,java,toolchains}
