@@ -36,6 +36,32 @@ fn an_openmp_program_is_judged_for_each_gpu() {
 }
 
 #[test]
+#[ignore = "needs the toolkits of corpus/install-toolkits.sh, and Clang 19 with OpenMP"]
+fn a_function_that_a_target_region_calls_must_be_declared_for_it() {
+    let workspace = workspace();
+    let clang = format!(
+        "{CLANG} -fopenmp --libomptarget-nvptx-bc-path=/usr/lib/llvm-19/lib --offload-arch=sm_80"
+    );
+    let script = format!(
+        "sed -e '1i int seven();' -e 's/= 7/= seven()/' target.cpp >caller.cpp
+        echo 'int seven() {{ return 7; }}' >seven.cpp
+        {clang} -c caller.cpp seven.cpp
+        (set -x; {clang} caller.o seven.o -o app) >build.log 2>&1 || true"
+    );
+    run(&workspace, &script);
+    let report = common::report(&workspace.root, ["build.log"]);
+    assert_eq!(common::findings(&report), ["error unresolved-device-symbol"]);
+    let advised: Vec<_> = report["findings"][0]["help"].as_str().unwrap().split('`').collect();
+    let script = format!(
+        "sed -i -e '1i {}' -e '$a {}' seven.cpp
+        {clang} -c seven.cpp
+        {clang} caller.o seven.o -o app",
+        advised[1], advised[3]
+    );
+    run(&workspace, &script);
+}
+
+#[test]
 #[ignore = "needs the toolkits of corpus/install-toolkits.sh, and Clang 19"]
 fn a_plain_linker_drops_the_device_code() {
     let workspace = workspace();

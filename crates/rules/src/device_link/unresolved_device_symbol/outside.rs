@@ -23,7 +23,20 @@ pub fn diagnosis(site: &Site, symbol: &str) -> Diagnosis {
             help: "link `-lcudadevrt`, and do not pass `--cudadevrt=none`".to_owned(),
         };
     }
+    if links_openmp_regions(site) {
+        return Diagnosis {
+            reason: "which no input defines for the device".to_owned(),
+            help: "link the file that defines it, compiled with the same offloading options, and with the definition between `#pragma omp declare target` and `#pragma omp end declare target`".to_owned(),
+        };
+    }
     in_project(site, symbol).or_else(|| misspelt(site, symbol)).unwrap_or_else(|| nowhere(site))
+}
+
+/// Whether the device code is OpenMP's. CUDA may use `-fopenmp` too, for the host alone.
+fn links_openmp_regions(site: &Site) -> bool {
+    let has = |option: &str| site.words().iter().any(|word| word.starts_with(option));
+    let is_cuda = has("-fgpu-rdc") || has("--offload-link");
+    has("-fopenmp-targets") || (has("-fopenmp") && has("--offload-arch") && !is_cuda)
 }
 
 /// The names that the relocatable device code of `file` defines.
