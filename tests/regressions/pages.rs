@@ -48,6 +48,24 @@ fn a_page_is_whole_and_names_are_never_markup() {
 }
 
 #[test]
+fn a_removed_kernel_is_in_the_tile_of_its_renamed_file() {
+    let module = |kernels: &[&str]| {
+        let entries = kernels.iter().map(|name| format!(".visible .entry {name}() {{ ret; }}\n"));
+        format!(".version 8.7\n.target sm_75\n.address_size 64\n{}", String::from_iter(entries))
+    };
+    let tree = Tree::new();
+    tree.write("old.ptx", module(&["kept", "gone"])).write("new.ptx", module(&["kept"]));
+    let page = tree.run("diff old.ptx new.ptx --format html --fail-on never").stdout;
+    let data = page.split_once("id=\"data\">").unwrap().1.split_once("</script>").unwrap().0;
+    let data: serde_json::Value = serde_json::from_str(data).unwrap();
+    let kernels = data["kernels"].as_array().unwrap();
+    assert_eq!(kernels.len(), 2);
+    for kernel in kernels {
+        assert_eq!(kernel[0][1], data["pieces"][0][1], "{data}");
+    }
+}
+
+#[test]
 #[ignore = "needs Chromium, and downloads Playwright from PyPI"]
 fn the_pages_work_in_a_browser() {
     let tree = pages();

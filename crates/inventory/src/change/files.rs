@@ -1,6 +1,7 @@
 //! Which files of one side are which of the other.
 
 use itertools::Itertools;
+use rustc_hash::FxHashMap;
 
 use super::take_alike;
 use crate::snapshot::{File, Snapshot};
@@ -14,9 +15,17 @@ pub struct Paired<'s, 'a> {
     pub rest: Files<'s, 'a>,
 }
 
+impl<'s, 'a> Paired<'s, 'a> {
+    /// What each old file has become, by its [place](File::place).
+    pub fn successors(&self) -> FxHashMap<(&'s str, &'s str), &'s File<'a>> {
+        let each = self.pairs.iter().filter_map(|[old, new]| Some((old, *new.last()?)));
+        each.flat_map(|(old, new)| old.iter().map(move |file| (file.place(), new))).collect()
+    }
+}
+
 pub fn pair<'s, 'a>(sides: [&'s Snapshot<'a>; 2]) -> Paired<'s, 'a> {
     let mut rest = sides.map(|side| side.files.iter().collect_vec());
-    let mut pairs = take_alike(&mut rest, |&file| Some((&file.package, &file.path)));
+    let mut pairs = take_alike(&mut rest, |&file| Some(file.place()));
     pairs.extend(take_alike(&mut rest, |&file| Some(&file.path)));
     pairs.extend(take_alike(&mut rest, |&file| Some(without_versions(file))));
     // Two files that are compared as such are one file, whatever their names.

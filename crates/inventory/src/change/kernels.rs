@@ -31,7 +31,7 @@ pub struct KernelChanges<'a> {
 /// One build of a kernel. At least one side has it.
 #[derive(Debug)]
 pub struct Pair<'a> {
-    /// These are of the new side, if that has it.
+    /// These are of the new side, if that has them.
     pub package: Arc<str>,
     pub file: Arc<str>,
     pub template: Arc<str>,
@@ -58,9 +58,12 @@ impl<'a> KernelChanges<'a> {
         });
 
         let matched = pairs.par_iter().flat_map_iter(|&pair| Pair::all_of(pair));
+        let successors = &files.successors();
         let of_side = |side: usize| {
-            rest[side].par_iter().flat_map_iter(move |placed| {
-                placed.kernel.builds.iter().map(move |build| Pair::alone(placed, side, build))
+            rest[side].par_iter().flat_map_iter(move |&placed| {
+                let successor = successors.get(&placed.file.place()).filter(|_| side == 0);
+                let placed = Placed { file: successor.unwrap_or(&placed.file), ..placed };
+                placed.kernel.builds.iter().map(move |build| Pair::alone(&placed, side, build))
             })
         };
         let all =

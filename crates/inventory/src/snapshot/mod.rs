@@ -186,6 +186,13 @@ impl Target {
     }
 }
 
+impl File<'_> {
+    /// Its package and its path.
+    pub fn place(&self) -> (&str, &str) {
+        (&self.package, &self.path)
+    }
+}
+
 impl Kernel<'_> {
     /// Its whole name if that is known, else the shortened one.
     pub fn shown(&self, template: &str) -> Arc<str> {
