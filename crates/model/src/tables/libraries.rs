@@ -121,6 +121,11 @@ pub fn is_private_name(file: &str) -> bool {
     name.rsplit_once(['-', '.']).is_some_and(|(_, last)| is_hash(last))
 }
 
+/// Whether `package` is PyTorch, as PyPI or conda names it.
+pub fn is_torch_package(package: &str) -> bool {
+    matches!(package, "torch" | "pytorch")
+}
+
 /// Whether `file` is the name of one of PyTorch's libraries.
 pub fn is_torch_library(file: &str) -> bool {
     let first_word = stem(file).and_then(|stem| stem.split('_').next());

@@ -17,7 +17,8 @@ pub use gpus::{
 };
 pub use libraries::{
     Library, family_of_file, is_cpp_runtime_symbol, is_private_name, is_system_library,
-    is_torch_library, library, library_of_file, library_of_symbol, library_or_driver_of_symbol,
+    is_torch_library, is_torch_package, library, library_of_file, library_of_symbol,
+    library_or_driver_of_symbol,
 };
 pub use releases::{
     Major, Release, driver_for, first_release_with_ptx, first_release_with_zstd, major, majors,

@@ -155,7 +155,7 @@ pub fn supply(
 
 /// Installs the PyTorch that an extension's package asks for, if another is installed.
 fn of_framework_pin(scan: &Scan, pins: &Pins, extension: Option<&Distribution>) -> Option<Remedy> {
-    let torch = pins.installed.iter().find(|it| matches!(&*it.name, "torch" | "pytorch"))?;
+    let torch = pins.installed.iter().find(|it| tables::is_torch_package(&it.name))?;
     let pin = pins
         .broken_by(torch)
         .into_iter()

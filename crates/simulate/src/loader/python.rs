@@ -122,10 +122,7 @@ impl<'a> Loader<'a> {
         let scan = self.scan;
         let mut needed = file.host.iter().flat_map(|host| &host.needed);
         let requires_torch = |owner: &Distribution| {
-            owner
-                .requires
-                .iter()
-                .any(|it| !it.is_optional && matches!(&*it.name, "torch" | "pytorch"))
+            owner.requires.iter().any(|it| !it.is_optional && tables::is_torch_package(&it.name))
         };
         let environment = scan.environment_of(&file.origin).filter(|_| {
             needed.any(|name| tables::is_torch_library(name))
