@@ -1,8 +1,8 @@
 //! Real wheels and tools from PyPI, downloaded once into the cache.
 
+use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::process::Command;
-use std::sync::Mutex;
 
 use super::{Run, cache};
 
@@ -43,8 +43,10 @@ pub const LINUX: [Wheel; 13] = [
 
 /// Makes `folder` by `fill`, unless an earlier run has.
 fn cached(folder: PathBuf, fill: impl FnOnce(&Path)) -> PathBuf {
-    static FILLING: Mutex<()> = Mutex::new(());
-    let _filling = FILLING.lock();
+    // Other suites may run at the same time.
+    std::fs::create_dir_all(folder.parent().unwrap()).unwrap();
+    let filling = File::create(folder.with_added_extension("lock")).unwrap();
+    filling.lock().unwrap();
     let done = folder.with_added_extension("done");
     if !done.exists() {
         fill(&folder);
