@@ -14,13 +14,17 @@ mod timing;
 mod trees;
 
 use std::path::{Path, PathBuf};
+use std::process::Command;
 
 use common::wheels::{self, Wheel};
-use common::{NVSCAN, cache, corpus};
+use common::{NVSCAN, Run, cache, corpus};
 use timing::{Cost, geometric_mean, measure};
 
-/// The libraries that the design was tuned on, then three that it was not.
-const LIBRARIES: [(&str, &[(Wheel, &str)]); 2] = [
+/// A name, and libraries: each is the first file of its wheel whose name starts so.
+type Set = (&'static str, &'static [(Wheel, &'static str)]);
+
+/// The libraries that nvscan was profiled on, then those that were chosen before they were first timed.
+const LIBRARIES: [Set; 2] = [
     (
         "tuned",
         &[
@@ -28,14 +32,38 @@ const LIBRARIES: [(&str, &[(Wheel, &str)]); 2] = [
             (wheels::CUSPARSE, "libcusparse.so"),
             (wheels::NCCL, "libnccl.so"),
             (wheels::XGBOOST, "libxgboost.so"),
+            (Wheel("nvidia-cusolver-cu12==11.7.3.90"), "libcusolver.so"),
+            (Wheel("nvidia-cudnn-cu12==9.10.2.21"), "libcudnn_engines_precompiled.so"),
+            (Wheel("cutensor-cu12==2.9.0"), "libcutensor.so"),
         ],
     ),
     (
         "untuned",
         &[
-            (Wheel("nvidia-cusolver-cu12==11.7.3.90"), "libcusolver.so"),
-            (Wheel("nvidia-cudnn-cu12==9.10.2.21"), "libcudnn_engines_precompiled.so"),
-            (Wheel("cutensor-cu12==2.9.0"), "libcutensor.so"),
+            (Wheel("onnxruntime-gpu==1.32.0"), "libonnxruntime_providers_cuda.so"),
+            (Wheel("faiss-gpu-cu12==1.14.1.post1"), "libfaiss-"),
+            (Wheel("nvidia-cudss-cu12==1.0.0.35"), "libcudss.so"),
+            (Wheel("custatevec-cu12==1.16.0"), "libcustatevec.so"),
+        ],
+    ),
+];
+
+/// Likewise, but smaller, since their peer disassembles them.
+const COMPARED: [Set; 2] = [
+    (
+        "tuned",
+        &[
+            (wheels::TORCHVISION, "_C"),
+            (wheels::CURAND, "libcurand.so"),
+            (wheels::BITSANDBYTES, "libbitsandbytes_cuda130"),
+        ],
+    ),
+    (
+        "untuned",
+        &[
+            (Wheel("nvidia-nvjpeg-cu12==12.4.0.76"), "libnvjpeg.so"),
+            (wheels::CUPY_12, "thrust."),
+            (Wheel("faiss-gpu-cu12==1.14.1.post1"), "libfaiss-"),
         ],
     ),
 ];
@@ -68,36 +96,45 @@ fn run(program: impl AsRef<Path>, options: &[&str], input: &Path) -> Cost {
     measure(program.as_ref(), options.iter().map(PathBuf::from).chain([input.to_owned()]))
 }
 
+/// Prints a row for each library of `set` from the costs of nvscan and of its peer, and returns their mean ratio.
+fn compare(job: &str, (set, libraries): Set, costs: impl Fn(Wheel, &str) -> [Cost; 2]) -> f64 {
+    let ratios = libraries.iter().map(|&(wheel, name)| {
+        let [own, peer] = costs(wheel, name);
+        let ratio = peer.seconds / own.seconds;
+        println!(
+            "| {job}, {name} | {own} | {peer} | {ratio:.1}x | {} | {} |",
+            own.peak_mib, peer.peak_mib
+        );
+        ratio
+    });
+    let mean = geometric_mean(ratios.collect());
+    println!("| **{job}, {set}** | | | **{mean:.1}x** | | |");
+    mean
+}
+
+fn comparison_header(peer: &str) {
+    header(&["Job and library", "nvscan", peer, "Speed-up", "nvscan MiB", "Peer MiB"]);
+}
+
 fn libraries() {
     let (cuobjdump, cubloaty) =
         (wheels::cuobjdump(), wheels::program("cubloaty==0.2.0b1", "cubloaty"));
     let jobs: [(&str, &[&str], &Path, &[&str]); 4] = [
-        ("scan", &[], &cuobjdump, &["-all", "-symbols"]),
+        ("scan", &["--fail-on=never"], &cuobjdump, &["-all", "-symbols"]),
         ("--gpu h100", &["--gpu=h100", "--fail-on=never"], &cuobjdump, &["-all", "-symbols"]),
         ("inspect", &["inspect"], &cuobjdump, &["-all", "-lelf", "-lptx"]),
         ("inspect --kernels", &["inspect", "--kernels"], &cubloaty, &[]),
     ];
-    header(&["Job and library", "nvscan", "Peer", "Speed-up", "nvscan MiB", "Peer MiB"]);
+    comparison_header("Peer");
     let mut bars = Vec::new();
     for (job, options, peer, peer_options) in jobs {
-        for (set, libraries) in LIBRARIES {
-            let ratios = libraries.iter().map(|(wheel, name)| {
+        for set in LIBRARIES {
+            let mean = compare(job, set, |wheel, name| {
                 let library = wheel.file(name);
-                let (own, theirs) =
-                    (run(NVSCAN, options, &library), run(peer, peer_options, &library));
-                let ratio = theirs.seconds / own.seconds;
-                println!(
-                    "| {job}, {name} | {own} | {theirs} | {ratio:.1}x | {} | {} |",
-                    own.peak_mib, theirs.peak_mib
-                );
-                ratio
+                [run(NVSCAN, options, &library), run(peer, peer_options, &library)]
             });
-            let mean = geometric_mean(ratios.collect());
-            println!("| **{job}, {set}** | | | **{mean:.1}x** | | |");
-            bars.push((
-                format!("{job} beside {}, {set}", peer.file_name().unwrap().display()),
-                mean,
-            ));
+            let peer = peer.file_name().unwrap().display();
+            bars.push((format!("{job} beside {peer}, {}", set.0), mean));
         }
     }
     common::write(common::repository().join("docs/performance.svg"), chart::speed_ups(&bars));
@@ -111,35 +148,32 @@ fn kernels() {
         tools.display(),
         cuxray.display()
     );
-    header(&["Library", "inspect --kernels", "cuxray ls", "Speed-up"]);
-    let ratios = LIBRARIES.iter().flat_map(|set| set.1).map(|(wheel, name)| {
-        let library = wheel.file(name);
-        let own = run(NVSCAN, &["inspect", "--kernels"], &library);
-        let theirs = run("bash", &["-c", &peer], &library);
-        println!("| {name} | {own} | {theirs} | {:.0}x |", theirs.seconds / own.seconds);
-        theirs.seconds / own.seconds
-    });
-    println!("| **All** | | | **{:.0}x** |", geometric_mean(ratios.collect()));
+    comparison_header("cuxray ls");
+    for set in LIBRARIES {
+        compare("inspect --kernels", set, |wheel, name| {
+            let library = wheel.file(name);
+            [
+                run(NVSCAN, &["inspect", "--kernels"], &library),
+                run("bash", &["-c", &peer], &library),
+            ]
+        });
+    }
 }
 
 fn packed_wheels() {
-    header(&["Wheel", "nvscan", "unzip -t", "Speed-up"]);
-    for (set, libraries) in LIBRARIES {
-        let ratios = libraries.iter().map(|(wheel, _)| {
-            let (own, unzip) =
-                (run(NVSCAN, &[], &wheel.packed()), run("unzip", &["-tq"], &wheel.packed()));
-            println!("| {} | {own} | {unzip} | {:.1}x |", wheel.0, unzip.seconds / own.seconds);
-            unzip.seconds / own.seconds
+    comparison_header("unzip -t");
+    for set in LIBRARIES {
+        compare("wheel", set, |wheel, _| {
+            let wheel = wheel.packed();
+            [run(NVSCAN, &["--fail-on=never"], &wheel), run("unzip", &["-tq"], &wheel)]
         });
-        let mean = geometric_mean(ratios.collect());
-        println!("| **{set}** | | | **{mean:.1}x** |");
     }
     let capped = run(
         "bash",
         &["-c", "ulimit -d 600000 && exec \"$0\" --jobs 2 \"$1\"", NVSCAN],
         &wheels::CUBLAS.packed(),
     );
-    println!("| {}, under `ulimit -d 600000` | {capped} | | |", wheels::CUBLAS.0);
+    println!("| wheel, libcublasLt.so, under `ulimit -d 600000` | {capped} | | | | |");
 }
 
 fn environments() {
@@ -170,24 +204,21 @@ fn environments() {
 /// Both sides are one library, since what is compared costs the same whether or not it has changed.
 fn comparisons() {
     let tools = common::toolkit("13.2").join("bin");
-    header(&["Library", "diff, all architectures", "cuobjdump -sass, sm_90 twice", "Speed-up"]);
-    let libraries = [
-        (wheels::TORCHVISION, "_C"),
-        (wheels::CURAND, "libcurand.so"),
-        (wheels::BITSANDBYTES, "libbitsandbytes_cuda130"),
-    ];
-    let ratios = libraries.map(|(wheel, name)| {
-        let library = wheel.file(name);
-        let own = run(NVSCAN, &["diff", library.to_str().unwrap()], &library);
-        let script = format!(
-            "PATH={}; for side in 1 2; do cuobjdump -sass -arch sm_90 \"$0\"; done",
-            tools.display()
-        );
-        let theirs = run("/bin/bash", &["-c", &script], &library);
-        println!("| {name} | {own} | {theirs} | {:.0}x |", theirs.seconds / own.seconds);
-        theirs.seconds / own.seconds
-    });
-    println!("| **All** | | | **{:.0}x** |", geometric_mean(ratios.into()));
+    comparison_header("cuobjdump -sass, twice");
+    for set in COMPARED {
+        compare("diff", set, |wheel, name| {
+            let library = wheel.file(name);
+            let mut list = Command::new(tools.join("cuobjdump"));
+            let cubins = Run::of(list.arg("-lelf").arg(&library)).expect_success().stdout;
+            let arch = ["sm_90", "sm_80"].into_iter().find(|arch| cubins.contains(arch)).unwrap();
+            let script = format!(
+                "PATH={}; for side in 1 2; do cuobjdump -sass -arch {arch} \"$0\"; done",
+                tools.display()
+            );
+            let own = run(NVSCAN, &["diff", library.to_str().unwrap()], &library);
+            [own, run("/bin/bash", &["-c", &script], &library)]
+        });
+    }
 }
 
 /// Every command and format, on a small build tree and on a large unpacked wheel.
