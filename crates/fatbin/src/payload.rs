@@ -97,7 +97,7 @@ impl<'a> Payload<'a> {
             _ if self.part.start != 0 || self.part.end < head.len() as u64 => {}
             Codec::None => head.iter_mut().zip(self.stored).for_each(|(to, from)| *to = *from),
             // It stops with an error at the first sequence that does not fit.
-            Codec::Lz4 => _ = lz4_flex::block::decompress_into(self.stored, head),
+            Codec::Lz4 => _ = lz4rip::block::decompress_into(self.stored, head),
             Codec::Zstd => _ = Self::peek_zstd_frame(self.stored, head),
         }
     }
@@ -123,7 +123,7 @@ impl<'a> Payload<'a> {
             Codec::None => self.stored,
             Codec::Lz4 => {
                 let output = self.part_of(buffer)?;
-                let size = lz4_flex::block::decompress_into(self.stored, output)
+                let size = lz4rip::block::decompress_into(self.stored, output)
                     .map_err(|error| damaged(&error.to_string()))?;
                 &output[..size]
             }

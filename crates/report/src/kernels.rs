@@ -26,7 +26,9 @@ pub fn table(document: &mut Document, templates: &[Template], order: KernelOrder
         let mut rows = Vec::from_iter(
             is_group.then(|| of_template(template, bar(template.measure(order), most))),
         );
-        let common = Common::of(template.kernels.iter().map(|(name, ..)| &**name).dedup());
+        // The builds of a kernel share its name.
+        let names = template.kernels.iter().map(|(name, ..)| &**name);
+        let common = Common::of(names.unique_by(|name| name.as_ptr()));
         for (name, kernel, copies) in template.kernels.iter().take(shown) {
             let name = if is_group {
                 format!("· {}", common.telling_part(name))

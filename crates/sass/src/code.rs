@@ -63,7 +63,11 @@ pub struct Code<'a> {
 
 /// How many instructions are of each class.
 #[derive(Debug)]
-pub struct Census([u32; Self::CLASSES]);
+pub struct Census {
+    counts: [u32; Self::CLASSES],
+    /// The calls that do not lead into the same code.
+    pub far_calls: u32,
+}
 
 impl Census {
     /// At least as many as there are.
@@ -71,7 +75,7 @@ impl Census {
 
     /// Those of all the `classes`.
     pub fn count(&self, classes: &[Class]) -> u32 {
-        classes.iter().map(|&class| self.0[class as usize]).sum()
+        classes.iter().map(|&class| self.counts[class as usize]).sum()
     }
 }
 
@@ -157,15 +161,22 @@ impl<'a> Code<'a> {
         // Several tallies, so that no count waits for the one before it.
         const LANES: usize = 8;
         let mut tallies = [[0; Census::CLASSES]; LANES];
-        let mut count = |words: &[[u8; WIDTH]]| {
-            for (tally, &bytes) in tallies.iter_mut().zip(words) {
-                tally[self.table[Word(u128::from_le_bytes(bytes)).opcode() as usize] as usize] += 1;
+        let mut far_calls = 0;
+        let mut count = |first: usize, words: &[[u8; WIDTH]]| {
+            for ((tally, &bytes), index) in tallies.iter_mut().zip(words).zip(first..) {
+                let class = self.table[Word(u128::from_le_bytes(bytes)).opcode() as usize];
+                tally[class as usize] += 1;
+                if class == Class::Call {
+                    std::hint::cold_path();
+                    far_calls += u32::from(self.at(index).target.is_none());
+                }
             }
         };
         let (rows, rest) = self.words.as_chunks::<LANES>();
-        rows.iter().for_each(|row| count(row));
-        count(rest);
-        Census(std::array::from_fn(|class| tallies.iter().map(|tally| tally[class]).sum()))
+        rows.iter().enumerate().for_each(|(row, words)| count(row * LANES, words));
+        count(rows.len() * LANES, rest);
+        let counts = std::array::from_fn(|class| tallies.iter().map(|tally| tally[class]).sum());
+        Census { counts, far_calls }
     }
 
     /// Whether a `wgmma` starts while an earlier one may still run.

@@ -95,22 +95,28 @@ impl Capacity {
 
     /// How many blocks of so many `threads` run at once on a multiprocessor, without dynamic shared memory.
     pub fn blocks(&self, threads: u32) -> Option<u32> {
-        let (limits, warps) = (self.limits?, threads.div_ceil(WARP).max(1));
+        let (blocks, warps) = self.resident()?;
+        Some(blocks.min(warps / threads.div_ceil(WARP).max(1)))
+    }
+
+    /// The most blocks, and the most warps, that a multiprocessor holds of it.
+    fn resident(&self) -> Option<(u32, u32)> {
+        let limits = self.limits?;
         let (reserved, unit) = if self.sm >= 80 { (RESERVED_SHARED, 128) } else { (0, 256) };
         let shared = self.shared.saturating_add(reserved).checked_next_multiple_of(unit)?;
         let by_shared = (limits.shared_kib << 10).checked_div(shared).map(|it| it as u32);
         let by_barriers =
             limits.barriers.and_then(|it| it.checked_div(self.resources.barriers.into()));
-        let by_warps = self.warps()?.min(limits.threads / WARP) / warps;
-        [by_shared, by_barriers].into_iter().flatten().chain([by_warps, limits.blocks]).min()
+        let blocks = [by_shared, by_barriers].into_iter().flatten().fold(limits.blocks, u32::min);
+        Some((blocks, self.warps()?.min(limits.threads / WARP)))
     }
 
     /// The share of a multiprocessor's warps that it can keep busy: with the block of its launch
     /// bounds, or else with the best.
     pub fn occupancy(&self) -> Option<f64> {
-        let most = self.max_threads()?.div_ceil(WARP);
+        let (most, (blocks, warps)) = (self.max_threads()?.div_ceil(WARP), self.resident()?);
         let sizes = if self.resources.max_threads.is_some() { most..=most } else { 1..=most };
-        let busy = sizes.filter_map(|warps| Some(self.blocks(warps * WARP)? * warps)).max()?;
+        let busy = sizes.map(|size| blocks.min(warps / size.max(1)) * size).max()?;
         Some(f64::from(busy * WARP) / f64::from(self.limits?.threads))
     }
 
