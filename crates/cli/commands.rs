@@ -12,7 +12,7 @@ use nvscan::{Build, Change, Config, InspectOptions, Level, NewSide, Purpose, Sca
 
 use crate::arguments::{Arguments, Command, Generated, Inspect, Options};
 use crate::exit::Exit;
-use crate::{explain, output};
+use crate::{allocator, explain, output};
 
 const MAX_THREADS: usize = 1024;
 const TEMPLATES_SHOWN: usize = 25;
@@ -109,6 +109,9 @@ fn read(purpose: Purpose, paths: &[PathBuf], config: &Config, options: &Options)
         });
     });
     bar.finish_and_clear();
+    if !scan.packages.is_empty() {
+        allocator::keep_nothing_idle();
+    }
     scan
 }
 

@@ -1,5 +1,6 @@
 //! The `nvscan` command: options in, exit status out.
 
+mod allocator;
 mod arguments;
 mod commands;
 mod exit;
@@ -11,9 +12,6 @@ mod output;
 use std::process::ExitCode;
 
 use crate::exit::Exit;
-
-#[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 fn main() -> ExitCode {
     if let Some(status) = nvscan::serve_if_asked().or_else(launcher::run_if_asked) {

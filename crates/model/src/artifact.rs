@@ -78,7 +78,10 @@ impl Artifact {
     }
 
     /// Adds `container` under the next number.
-    pub fn add_container(&mut self, container: Container) {
+    pub fn add_container(&mut self, mut container: Container) {
+        let earlier = self.containers.last().and_then(|it| it.images.first()?.names.clone());
+        let names = earlier.unwrap_or_default();
+        container.images.iter_mut().for_each(|image| image.names = Some(names.clone()));
         self.containers.push(Container { number: self.containers.len() + 1, ..container });
     }
 

@@ -1,5 +1,7 @@
 //! What an opened cubin or PTX module holds, in terms common to both.
 
+use std::sync::Arc;
+
 use crate::{Binding, Resources, SymbolKind, Version};
 
 #[derive(Debug, Default)]
@@ -18,7 +20,7 @@ pub struct Code {
 
 #[derive(Debug)]
 pub struct DeviceSymbol {
-    pub name: Box<str>,
+    pub name: Arc<str>,
     pub kind: SymbolKind,
     pub binding: Binding,
     pub defined: bool,

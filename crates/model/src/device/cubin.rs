@@ -20,6 +20,14 @@ pub(super) fn is_listed(cubin: &Cubin, symbol: &CubinSymbol) -> bool {
     }
 }
 
+/// Its length is known, so that what is collected from it and kept has no spare room.
+pub(super) fn listed<'s, 'a>(
+    cubin: &Cubin,
+    symbols: &'s [CubinSymbol<'a>],
+) -> impl ExactSizeIterator<Item = &'s CubinSymbol<'a>> + use<'s, 'a> {
+    Vec::from_iter(symbols.iter().filter(|symbol| is_listed(cubin, symbol))).into_iter()
+}
+
 pub fn code(bytes: &[u8]) -> Result<Code, String> {
     with_code(bytes, |_, _| ()).map(|(code, ())| code)
 }
@@ -32,9 +40,8 @@ pub fn with_code<T>(
     let cubin = Cubin::parse(bytes).map_err(|error| error.to_string())?;
     let symbols = cubin.symbols().map_err(|error| error.to_string())?;
     let more = more(&cubin, &symbols);
-    let symbols = symbols.into_iter().filter(|symbol| is_listed(&cubin, symbol));
-    let symbols = symbols.map(|symbol| DeviceSymbol {
-        name: symbol.name.into(),
+    let symbols = listed(&cubin, &symbols).map(|symbol| DeviceSymbol {
+        name: (*symbol.name).into(),
         kind: symbol.kind,
         binding: symbol.binding,
         defined: symbol.section.is_some(),

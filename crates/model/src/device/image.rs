@@ -9,8 +9,8 @@ use nvscan_fatbin::PayloadError;
 use nvscan_ptx::Module;
 
 use super::{
-    Behaviour, Bodies, Code, Costly, DeviceSymbol, KernelFacts, Order, Outline, Stored, cubin,
-    kernel, ptx,
+    Behaviour, Bodies, Code, Costly, DeviceSymbol, KernelFacts, Order, Outline, SharedNames,
+    Stored, cubin, kernel, ptx,
 };
 use crate::{Arch, Codec, Span, Version, contain_panic};
 
@@ -34,6 +34,8 @@ pub struct Image {
     pub expanded_size: u64,
     /// `None` if the payload is opaque.
     pub stored: Option<Stored>,
+    /// Those of its file, if it is in a container.
+    pub(crate) names: Option<SharedNames>,
     code: OnceLock<Result<Code, Unreadable>>,
     /// Indexed as the symbols of `code` are.
     facts: OnceLock<Vec<Option<KernelFacts>>>,
@@ -90,6 +92,7 @@ impl Image {
             stored_size: stored.as_ref().map_or(0, |stored| stored.bytes.len() as u64),
             expanded_size: stored.as_ref().map_or(0, |stored| stored.stream_size),
             stored,
+            names: None,
             code: OnceLock::new(),
             facts: OnceLock::new(),
             rare: OnceLock::new(),
@@ -169,7 +172,7 @@ impl Image {
             match contain_panic(|| stored.read(|bytes| self.code_in(bytes)))
                 .map_err(Unreadable::Refused)?
             {
-                Ok(code) => code.map_err(Unreadable::Damaged),
+                Ok(code) => code.map(|code| self.sharing_names(code)).map_err(Unreadable::Damaged),
                 Err(error @ PayloadError::TooLarge(_)) => {
                     Err(Unreadable::Refused(error.to_string()))
                 }
@@ -180,6 +183,13 @@ impl Image {
 
     fn code_in(&self, bytes: &[u8]) -> Result<Code, String> {
         if self.kind == ImageKind::Cubin { cubin::code(bytes) } else { ptx::code(bytes) }
+    }
+
+    fn sharing_names(&self, code: Code) -> Code {
+        match &self.names {
+            Some(names) => names.adopt(code),
+            None => code,
+        }
     }
 
     /// Calls `read` with the payload, unless that is opaque or damaged, or `read` meets a bug.
@@ -203,7 +213,7 @@ impl Image {
             _ => cubin::with_code(bytes, of_cubin).ok(),
         })?;
         // Only now, since this may wait for a thread that waits for the buffer.
-        _ = self.code.set(Ok(code));
+        _ = self.code.set(Ok(self.sharing_names(code)));
         Some(found)
     }
 

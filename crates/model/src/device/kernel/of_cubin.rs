@@ -7,7 +7,7 @@ use nvscan_sass::{Class, Code, Graph, Program, WIDTH};
 
 use super::{Behaviour, Callees, KernelFacts, Loads, Spills, Wait};
 use crate::SymbolKind;
-use crate::device::cubin::is_listed;
+use crate::device::cubin::listed;
 
 /// The first release that notes spills.
 const NOTES_SPILLS: (u32, u32) = (12, 8);
@@ -40,7 +40,7 @@ pub fn facts(cubin: &Cubin, symbols: &[CubinSymbol]) -> Vec<Option<KernelFacts>>
         };
         Some(KernelFacts { spills, ..facts })
     };
-    symbols.iter().filter(|symbol| is_listed(cubin, symbol)).map(of_symbol).collect()
+    listed(cubin, symbols).map(of_symbol).collect()
 }
 
 /// Without its spills.
@@ -57,10 +57,7 @@ fn of_kernel(code: &Code, notes: &Notes, symbols: &[CubinSymbol]) -> KernelFacts
         }
         _ => Callees::Other,
     };
-    let calls_out = || {
-        let is_far = |&at: &usize| code.class_at(at) == Class::Call && code.at(at).target.is_none();
-        (0..code.length()).filter(is_far).count() > notes.system_calls.len()
-    };
+    let calls_out = census.far_calls as usize > notes.system_calls.len();
     let local = census.count(&[Class::LocalLoad, Class::LocalStore]);
     let other_reads = census.count(&[Class::OtherLoad, Class::Exchange]);
     KernelFacts {
@@ -80,7 +77,7 @@ fn of_kernel(code: &Code, notes: &Notes, symbols: &[CubinSymbol]) -> KernelFacts
         reads_global_memory: census.count(&[Class::GlobalLoad]) + other_reads > 0,
         triggers: census.count(&[Class::Trigger]) > 0,
         wait: match census.count(&[Class::Wait]) {
-            0 if callees == Callees::Other && calls_out() => Wait::Unknown,
+            0 if callees == Callees::Other && calls_out => Wait::Unknown,
             0 => Wait::Never,
             _ => loads(code, other_reads > 0 || callees == Callees::Other)
                 .map_or(Wait::Somewhere, |loads| Wait::After(loads.into())),
@@ -120,7 +117,8 @@ fn loads(code: &Code, has_other_reads: bool) -> Option<Loads> {
     let is_wait = |at: usize| code.class_at(at) == Class::Wait;
     let waits = || (0..code.length()).filter(|&at| is_wait(at));
     let unwaited = graph.after([0], is_wait);
-    if !(0..code.length()).any(|at| unwaited[at] && code.at(at).is_read_only) {
+    let global_loads = || (0..code.length()).filter(|&at| code.class_at(at) == Class::GlobalLoad);
+    if !global_loads().any(|at| unwaited[at] && code.at(at).is_read_only) {
         return Some(Loads::default());
     }
     let reached = graph.after([0], |_| false);
@@ -129,7 +127,7 @@ fn loads(code: &Code, has_other_reads: bool) -> Option<Loads> {
     }
     let leads_to_wait = graph.before(waits());
     let mut loads = Loads { has_other_reads, ..Loads::default() };
-    for at in (0..code.length()).filter(|&at| code.class_at(at) == Class::GlobalLoad) {
+    for at in global_loads() {
         let load = code.at(at);
         loads.all_bytes += u64::from(load.bytes);
         if unwaited[at] && leads_to_wait[at] {
