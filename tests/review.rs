@@ -149,7 +149,8 @@ fn the_cmake_module_explains_a_failed_link_and_gates_the_product() {
         assert!(!gated.succeeded() && gated.log().contains("[no-kernel-image]"), "{}", gated.log());
 
         // The advice is for the target's own property, where it has one.
-        let own = "set_target_properties(app PROPERTIES CUDA_ARCHITECTURES 80-real)\nnvscan_check(app";
+        let own =
+            "set_target_properties(app PROPERTIES CUDA_ARCHITECTURES 80-real)\nnvscan_check(app";
         shop.edit("CMakeLists.txt", "nvscan_check(app", own);
         let log = shop.try_run("cmake --build build").log();
         assert!(log.contains("add 90 to the `CUDA_ARCHITECTURES` of `app`"), "{log}");
