@@ -95,12 +95,11 @@ impl Capacity {
 
     /// How many blocks of so many `threads` run at once on a multiprocessor, without dynamic shared memory.
     pub fn blocks(&self, threads: u32) -> Option<u32> {
-        let (blocks, warps) = self.resident()?;
-        Some(blocks.min(warps / threads.div_ceil(WARP).max(1)))
+        Some(self.blocks_by_warps()?(threads.div_ceil(WARP)))
     }
 
-    /// The most blocks, and the most warps, that a multiprocessor holds of it.
-    fn resident(&self) -> Option<(u32, u32)> {
+    /// The same, as a function of a block's warps.
+    fn blocks_by_warps(&self) -> Option<impl Fn(u32) -> u32> {
         let limits = self.limits?;
         let (reserved, unit) = if self.sm >= 80 { (RESERVED_SHARED, 128) } else { (0, 256) };
         let shared = self.shared.saturating_add(reserved).checked_next_multiple_of(unit)?;
@@ -108,15 +107,16 @@ impl Capacity {
         let by_barriers =
             limits.barriers.and_then(|it| it.checked_div(self.resources.barriers.into()));
         let blocks = [by_shared, by_barriers].into_iter().flatten().fold(limits.blocks, u32::min);
-        Some((blocks, self.warps()?.min(limits.threads / WARP)))
+        let all_warps = self.warps()?.min(limits.threads / WARP);
+        Some(move |warps: u32| blocks.min(all_warps / warps.max(1)))
     }
 
     /// The share of a multiprocessor's warps that it can keep busy: with the block of its launch
     /// bounds, or else with the best.
     pub fn occupancy(&self) -> Option<f64> {
-        let (most, (blocks, warps)) = (self.max_threads()?.div_ceil(WARP), self.resident()?);
+        let (most, blocks) = (self.max_threads()?.div_ceil(WARP), self.blocks_by_warps()?);
         let sizes = if self.resources.max_threads.is_some() { most..=most } else { 1..=most };
-        let busy = sizes.map(|size| blocks.min(warps / size.max(1)) * size).max()?;
+        let busy = sizes.map(|warps| blocks(warps) * warps).max()?;
         Some(f64::from(busy * WARP) / f64::from(self.limits?.threads))
     }
 
