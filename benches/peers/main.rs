@@ -120,7 +120,7 @@ fn libraries() {
     let (cuobjdump, cubloaty) =
         (wheels::cuobjdump(), wheels::program("cubloaty==0.2.0b1", "cubloaty"));
     let jobs: [(&str, &[&str], &Path, &[&str]); 4] = [
-        ("scan", &["--fail-on=never"], &cuobjdump, &["-all", "-symbols"]),
+        ("scan", &[], &cuobjdump, &["-all", "-symbols"]),
         ("--gpu h100", &["--gpu=h100", "--fail-on=never"], &cuobjdump, &["-all", "-symbols"]),
         ("inspect", &["inspect"], &cuobjdump, &["-all", "-lelf", "-lptx"]),
         ("inspect --kernels", &["inspect", "--kernels"], &cubloaty, &[]),
@@ -165,7 +165,7 @@ fn packed_wheels() {
     for set in LIBRARIES {
         compare("wheel", set, |wheel, _| {
             let wheel = wheel.packed();
-            [run(NVSCAN, &["--fail-on=never"], &wheel), run("unzip", &["-tq"], &wheel)]
+            [run(NVSCAN, &[], &wheel), run("unzip", &["-tq"], &wheel)]
         });
     }
     let capped = run(
