@@ -4,7 +4,7 @@
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 /// Returns freed memory to the system, now and from now on. That would slow inflating by a third.
-/// Afterwards it costs little, and spares what many threads would each leave idle.
+/// Afterwards it costs less, and spares what many threads would each leave idle.
 pub fn keep_nothing_idle() {
     mimalloc::collect(true);
     mimalloc::option_set(mimalloc::sys::mi_option_purge_delay, 0);
